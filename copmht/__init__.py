@@ -1,0 +1,1 @@
+"""Live event tracking across news and social streams with CO-PMHT."""

@@ -1,0 +1,1 @@
+"""Sources and featurizers: raw items in, featurized stories out."""

@@ -1,0 +1,1 @@
+"""The log, the consumer, its subscribers and the command line."""
