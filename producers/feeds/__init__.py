@@ -1,0 +1,1 @@
+"""Live sources: news feeds, Flickr and Mastodon, from a reply's bytes to polite polling."""
