@@ -1,0 +1,129 @@
+"""The places whose names several stories agree on."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Literal
+
+import regex
+
+from stream.places.gazetteer import NamedPlace, all_places
+
+MIN_STORIES = 3
+MIN_SHARE_OF_TOP = 0.15  # of the stories that name the most named place
+MIN_SHARE_ABROAD = 0.4  # the same, for a place in another country than the best guess
+FAMOUS = 1000  # thousands of inhabitants
+LONGEST_NAME = 4  # words
+CUES = frozenset(["in", "near", "outside", "across", "en", "à", "bei"])
+Setting = Literal["cued", "alone", "in a name"]  # "in Victoria", "Victoria", "Queen Victoria"
+_DETAIL = {"country": 0, "region": 1, "town": 2}
+
+# A run of capitalised or caseless words and hashtags, with the small words inside some names.
+_WORD = r"(?:[\p{Lu}\p{Lo}]|#\p{L})[\p{L}\p{M}]*+"
+_RUN = regex.compile(rf"(?<![\w@/]){_WORD}(?:(?:\.? |-| (?:de|del|do|la|of|and|es|am) ){_WORD})*+")
+_LETTERS = regex.compile(r"#?[\p{L}\p{M}]+")
+_HUMPS = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
+_NOT_LETTERS = regex.compile(r"\P{L}+")
+
+
+def name_key(name: str) -> str:
+    """Equal for "São Paulo", "Sao Paulo" and "#saopaulo"."""
+    if name.isascii() and name.isalpha():
+        return name.lower()
+    return _NOT_LETTERS.sub("", unicodedata.normalize("NFKD", name)).casefold()
+
+
+@cache
+def _by_key() -> dict[str, list[NamedPlace]]:
+    places: dict[str, list[NamedPlace]] = {}
+    for place in all_places():
+        for key in {name_key(name) for name in (place.own_name, *place.spellings)}:
+            places.setdefault(key, []).append(place)
+    return places
+
+
+def _mentions(text: str) -> Iterator[tuple[str, Setting]]:
+    """Each known name, the longest first, and what precedes it."""
+    known = _by_key()
+    for run in _RUN.finditer(text):
+        before = text[max(0, run.start() - 10) : run.start()].split()[-1:]
+        words = [*before, *_LETTERS.findall(_HUMPS.sub(" ", run[0]))]
+        keys = [name_key(word) for word in words]
+        start = len(before)
+        while start < len(keys):
+            end = min(len(keys), start + LONGEST_NAME)
+            while end > start and (key := "".join(keys[start:end])) not in known:
+                end -= 1
+            if end > start:
+                if start > 0 and words[start - 1].lower() in CUES:
+                    yield key, "cued"
+                else:
+                    yield key, "alone" if start == len(before) else "in a name"
+            start = max(end, start + 1)
+
+
+def places_named_by(texts: Iterable[str]) -> list[tuple[NamedPlace, int]]:
+    """The agreed places with the number of texts that name each, the best guess first.
+
+    Pass one text per independent story. A town hides the region and country that it lies in.
+    """
+    named: Counter[str] = Counter()
+    settings: Counter[tuple[str, Setting]] = Counter()
+    for text in texts:
+        mentions = set(_mentions(text))
+        named.update({key for key, _ in mentions})
+        settings.update(mentions)
+
+    known = _by_key()
+    areas = {place.own_name for key in named for place in known[key] if place.kind != "town"}
+
+    def support(place: NamedPlace) -> int:
+        return sum(area in areas for area in {place.region, place.country} - {place.own_name})
+
+    def plausibility(place: NamedPlace) -> float:
+        # New York and São Paulo more often mean the city than the state.
+        size = {"country": 1000, "region": 0.2, "town": 1}[place.kind] * place.thousands
+        return size * 12.0 ** support(place)
+
+    found: Counter[NamedPlace] = Counter()
+    for key, count in sorted(named.items()):
+        place = max(known[key], key=plausibility)
+        cued, alone = settings[key, "cued"], settings[key, "alone"]
+        if place.needs_cue:
+            is_place = cued >= (1 if support(place) else max(2, count / 5))
+        else:
+            is_place = place.thousands >= FAMOUS or cued + alone >= count / 3
+        if is_place:
+            found[place] += count
+    return _agreed(found)
+
+
+def _agreed(found: Counter[NamedPlace]) -> list[tuple[NamedPlace, int]]:
+    enough = max(MIN_STORIES, MIN_SHARE_OF_TOP * max(found.values(), default=0))
+    agreed = {place: count for place, count in found.items() if count >= enough}
+
+    def backing(place: NamedPlace) -> int:
+        return sum(n for area, n in agreed.items() if area == place or _lies_in(place, area))
+
+    finest = [area for area in agreed if not any(_lies_in(place, area) for place in agreed)]
+    finest.sort(key=backing, reverse=True)
+    return [
+        (place, agreed[place])
+        for place in finest
+        if place.country == finest[0].country
+        or (not place.needs_cue and backing(place) >= MIN_SHARE_ABROAD * backing(finest[0]))
+    ]
+
+
+def _lies_in(place: NamedPlace, area: NamedPlace) -> bool:
+    return (
+        _DETAIL[place.kind] > _DETAIL[area.kind]
+        and place.country == area.country
+        and area.region in ("", place.region)
+    )
+
+
+def place_named_by(texts: Iterable[str]) -> NamedPlace | None:
+    """The best of `places_named_by`."""
+    return next((place for place, _ in places_named_by(texts)), None)
