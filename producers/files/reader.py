@@ -1,0 +1,72 @@
+"""Stories from files, in the files' order."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from copmht.records import Story, StoryError
+from producers.dates import AmbiguousDate, DateOrder, shown_order
+from producers.errors import InputError
+from producers.files.formats import File, explained, find_files, read_rows
+from producers.files.rows import BadLine, Row
+from producers.stories import NO_DEFAULTS, Defaults, Fields, stated_id, to_story
+
+
+class Item(NamedTuple):
+    story: Story
+    fields: Fields  # as written, with those that tracking ignores, such as `label`
+
+
+def read_stories(
+    paths: Iterable[str | Path], defaults: Defaults = NO_DEFAULTS
+) -> Iterator[Story | BadLine]:
+    """A path is a file, a folder or "-". A file that cannot be read raises `InputError`."""
+    for item in read_items(paths, defaults):
+        yield item if isinstance(item, BadLine) else item.story
+
+
+def read_items(
+    paths: Iterable[str | Path], defaults: Defaults = NO_DEFAULTS
+) -> Iterator[Item | BadLine]:
+    for file in find_files(paths):
+        with explained(file.name):
+            yield from _row_items(file, defaults)
+
+
+def _story_rows(file: File, defaults: Defaults) -> Iterator[Row]:
+    needed = [("time",), ("text", "title", "image", "vector")]
+    return read_rows(file, needed if defaults.domain else [*needed, ("domain",)])
+
+
+def _row_items(file: File, defaults: Defaults) -> Iterator[Item | BadLine]:
+    for line, fields in _story_rows(file, defaults):
+        if isinstance(fields, StoryError):
+            yield BadLine(file.name, line, str(fields))
+            continue
+        try:
+            try:
+                story = to_story(fields, defaults, file.folder)
+            except AmbiguousDate as error:
+                order = _date_order(_story_rows(file, defaults))
+                if order is None:
+                    raise InputError(f"line {line}: {error}") from None
+                defaults = replace(defaults, date_order=order)
+                story = to_story(fields, defaults, file.folder)
+        except StoryError as error:
+            yield BadLine(file.name, line, str(error), stated_id(fields))
+        else:
+            yield Item(story, fields)
+
+
+def _date_order(rows: Iterable[Row]) -> DateOrder | None:
+    """The order of day and month that a file's dates prove, if they agree."""
+    orders = {
+        order
+        for _, fields in rows
+        if not isinstance(fields, StoryError)
+        for key in ("time", "taken")
+        if (order := shown_order(str(fields.get(key))))
+    }
+    return orders.pop() if len(orders) == 1 else None
