@@ -1,0 +1,1 @@
+"""The consumer: it reads the story topics, runs a tracker per watch, and commits results."""
