@@ -2,6 +2,7 @@
 
 import asyncio
 import ipaddress
+import logging
 import socket
 import ssl
 import zlib
@@ -17,6 +18,8 @@ MAX_BYTES = 20 * 2**20
 TIMEOUT_SECONDS = 20.0
 MAX_REDIRECTS = 5
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
+
+logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs URLs, and URLs hold keys
 
 
 class DownloadError(Exception):

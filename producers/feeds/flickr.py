@@ -10,7 +10,8 @@ from msgspec import Struct, field
 from copmht.records import Story
 from producers.feeds.page import MAX_TEXT, MAX_TITLE, UNDATED, FeedError, Page, place
 from producers.feeds.text import one_line, plain, with_tags
-from producers.feeds.urls import canonical_url, web_url
+from producers.feeds.urls import web_url
+from producers.stories import canonical_url
 
 PHOTO_LINK = re.compile(r"/photos/(?P<owner>[^/]+)/(?P<id>\d+)")
 FEED_PREAMBLE = 2  # paragraphs: "X posted a photo" in the reader's language, and a thumbnail

@@ -6,9 +6,9 @@ import io
 import re
 from collections.abc import Collection
 from typing import Any
-from urllib.parse import urlsplit
 
 import feedparser
+import httpx
 from feedparser.encodings import convert_to_utf8
 from xxhash import xxh3_64_hexdigest
 
@@ -16,7 +16,8 @@ from copmht.records import Story
 from producers.feeds import flickr
 from producers.feeds.page import MAX_TEXT, MAX_TITLE, UNDATED, FeedError, Page, place
 from producers.feeds.text import first_image, one_line, plain, with_tags
-from producers.feeds.urls import canonical_url, site, web_url
+from producers.feeds.urls import site, web_url
+from producers.stories import canonical_url
 
 Element = dict[str, Any]  # a feed's head or one of its entries, as feedparser gives them
 
@@ -107,7 +108,7 @@ def _post(entry: Element, asked: Collection[str]) -> Story:
     """Mastodon's titles are absent or boilerplate, and only the link names the author."""
     link = web_url(entry.get("link"))
     account = _ACCOUNT.search(link or "")
-    source = f"{account[1]}@{urlsplit(link or '').hostname}" if account else site(link)
+    source = f"{account[1]}@{httpx.URL(link or '').host}" if account else site(link)
     text = plain(entry.get("summary", ""))[:MAX_TEXT]
     sensitive = entry.get("media_rating", {}).get("content") == "adult"
     return Story(
@@ -123,10 +124,7 @@ def _post(entry: Element, asked: Collection[str]) -> Story:
 
 def _identity(guid: str, link: str | None, outlet: str | None, content: str) -> str:
     if web_url(guid):
-        # The BBC counts up a fragment as an item moves; other fragments name posts of a blog.
-        fragment = urlsplit(guid).fragment
-        names_post = len(fragment) > 2 and "=" not in fragment
-        return canonical_url(guid) + (f"#{fragment}" if names_post else "")
+        return canonical_url(guid)
     if guid:
         return f"{outlet}:{guid}"
     return canonical_url(link) if link else f"{outlet}:{xxh3_64_hexdigest(content.encode())}"

@@ -1,0 +1,1 @@
+"""Alerts, from the results topic to people: the terminal, a webhook, or any Apprise service."""

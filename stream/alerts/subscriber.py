@@ -1,0 +1,193 @@
+"""Gets one receiver its alerts, at least once.
+
+The results topic is the queue. A subscriber saves its place only when it has delivered
+everything before it, so after a crash it may repeat an alert, but never skips one.
+"""
+
+import logging
+import threading
+import time
+from collections import deque
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+from prometheus_client import CollectorRegistry, Counter, Gauge
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception_type,
+    stop_when_event_set,
+    wait_exponential,
+)
+from xxhash import xxh32_hexdigest
+
+from copmht.results import Alert, StoryResult
+from producers.feeds.store import Store
+from stream.alerts.filters import Filter
+from stream.alerts.messages import Message, alert_message, digest_message
+from stream.alerts.receivers import DeliveryError, Receiver, Terminal
+from stream.alerts.settings import AlertSettings, Wanted
+from stream.errors import LogUnavailable
+from stream.log import Log, Shard
+from stream.tap import Tap, type_of
+from stream.wire import decode_result
+
+logger = logging.getLogger(__name__)
+
+MANY = 5  # more delayed alerts than this become a digest
+MAX_DIGEST = 200
+_CHECK_SECONDS = 0.2
+_SAVE_SECONDS = 60
+_backoff = wait_exponential(max=60)
+
+
+class Place(Struct):
+    positions: dict[int, int] = {}
+    matched: list[int] = []  # the filter's memory
+
+
+class Waiting(NamedTuple):
+    alert: Alert
+    published: float  # by the wall clock: a replay's alerts are fresh, whatever their dates
+
+
+class DeliveryMetrics:
+    def __init__(self, registry: CollectorRegistry) -> None:
+        self.deliveries = Counter(
+            "copmht_alert_deliveries",
+            "Messages sent to a receiver, by outcome",
+            ["receiver", "outcome"],
+            registry=registry,
+        )
+        self.waiting = Gauge(
+            "copmht_alerts_waiting", "Alerts not yet delivered", ["receiver"], registry=registry
+        )
+
+
+class Subscriber:
+    def __init__(
+        self,
+        log: Log,
+        receiver: Receiver,
+        wanted: Wanted,
+        settings: AlertSettings,
+        metrics: DeliveryMetrics,
+        *,
+        resume: bool,
+    ) -> None:
+        """It starts from now, unless it may `resume` from where it last ran with these filters."""
+        self._notices: deque[tuple[float, Message]] = deque()
+        self._receiver, self._settings, self._metrics = receiver, settings, metrics
+        filters = msgspec.json.encode(
+            [wanted.watch, sorted(wanted.queries), sorted(wanted.reasons)]
+        )
+        self._name = f"{receiver.name}/{xxh32_hexdigest(filters)}"
+        self._store = Store(log, "alerts") if resume else None
+        place = self._store.load(self._name, Place, Place()) if self._store else Place()
+        positions = {Shard("results", p): offset for p, offset in place.positions.items()}
+        self._tap = Tap(log, "results", positions=positions)
+        self._filter = Filter(wanted, place.matched)
+        self._types = ("alert", "story") if wanted.queries else ("alert",)
+        self._waiting: list[Waiting] = []
+        self._down_until = time.time()  # alerts from before this were delayed
+        self._failing = False
+        self._save()
+
+    def tell(self, notice: Message) -> None:
+        """From any thread. Unlike an alert, a notice is dropped once it is stale."""
+        self._notices.append((time.time(), notice))
+
+    def run(self, closing: threading.Event) -> None:
+        """Until `closing` is set; then it tries once more."""
+        retrying = Retrying(
+            retry=retry_if_exception_type((DeliveryError, LogUnavailable)),
+            wait=_pause,
+            sleep=closing.wait,
+            stop=stop_when_event_set(closing),
+            retry_error_callback=lambda _: None,
+        )
+        with self._tap:
+            while not closing.wait(_CHECK_SECONDS):
+                retrying(self._deliver)
+            if not self._failing:
+                retrying(self._deliver, save=True)
+
+    def _deliver(self, save: bool = False) -> None:
+        if self._failing:
+            self._down_until = time.time()
+        try:
+            self._deliver_alerts(save)
+        except LogUnavailable:
+            self._deliver_notices()  # one of them may say so
+            raise
+        self._deliver_notices()
+
+    def _deliver_notices(self) -> None:
+        while self._notices:
+            raised, notice = self._notices[0]
+            if raised > time.time() - self._settings.stale_after:
+                self._send(notice)
+            self._notices.popleft()
+
+    def _deliver_alerts(self, save: bool) -> None:
+        self._read()
+        save = save or bool(self._waiting) or time.monotonic() > self._saved + _SAVE_SECONDS
+        while self._waiting:
+            count, message = self._next_message()
+            self._send(message)
+            del self._waiting[:count]
+            self._metrics.waiting.labels(self._receiver.name).set(len(self._waiting))
+        if save:
+            self._save()
+
+    def _read(self) -> None:
+        for record in self._tap.drain():
+            if type_of(record) not in self._types:
+                continue
+            try:
+                result = decode_result(record.value or b"")
+            except ValueError as error:
+                logger.warning("Skipped a message on the results topic: %s", error)
+                continue
+            if isinstance(result, StoryResult):
+                self._filter.observe(result)
+            elif isinstance(result, Alert) and self._filter.passes(result):
+                self._waiting.append(Waiting(result, record.timestamp))
+        self._metrics.waiting.labels(self._receiver.name).set(len(self._waiting))
+
+    def _next_message(self) -> tuple[int, Message]:
+        """It stands for this many of the first waiting alerts."""
+        self._waiting.sort(key=lambda waiting: waiting.published)
+        delayed = [w for w in self._waiting[:MAX_DIGEST] if w.published <= self._down_until]
+        stale = delayed and delayed[0].published < time.time() - self._settings.stale_after
+        web_url = self._settings.web_url
+        if (stale or len(delayed) > MANY) and not isinstance(self._receiver, Terminal):
+            return len(delayed), digest_message([alert_message(w.alert, web_url) for w in delayed])
+        return 1, alert_message(self._waiting[0].alert, web_url)
+
+    def _send(self, message: Message) -> None:
+        name = self._receiver.name
+        try:
+            self._receiver.send(message)
+        except DeliveryError as error:
+            if not self._failing:
+                logger.warning("Cannot deliver to %s: %s. Its alerts will wait.", name, error)
+            self._failing = True
+            self._metrics.deliveries.labels(name, "failed").inc()
+            raise
+        if self._failing:
+            logger.info("Delivering to %s again.", name)
+        self._failing = False
+        self._metrics.deliveries.labels(name, "ok").inc()
+
+    def _save(self) -> None:
+        if self._store:
+            positions = {shard.partition: at for shard, at in self._tap.positions.items()}
+            self._store.save(self._name, Place(positions, list(self._filter.matched)))
+        self._saved = time.monotonic()
+
+
+def _pause(attempt: RetryCallState) -> float:
+    error = attempt.outcome and attempt.outcome.exception()
+    return max(_backoff(attempt), error.retry_after if isinstance(error, DeliveryError) else 0)

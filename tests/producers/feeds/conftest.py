@@ -1,0 +1,3 @@
+from tests.feed_servers import server
+
+__all__ = ["server"]
