@@ -2,6 +2,7 @@
 
 import lzma
 import math
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Literal
@@ -14,6 +15,7 @@ from scipy.spatial import KDTree
 EARTH_RADIUS_KM = 6371
 IN_TOWN_KM = 15
 NEAR_TOWN_KM = 120
+MOST_TOWNS_AROUND = 16
 
 
 class NamedPlace(msgspec.Struct, frozen=True, array_like=True):
@@ -52,7 +54,7 @@ def on_sphere(lat: NDArray[np.float64], lon: NDArray[np.float64]) -> NDArray[np.
     """Kilometres from the earth's centre, so that nearness holds across the date line."""
     lat, lon = np.radians(lat), np.radians(lon)
     axes = [np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)]
-    return EARTH_RADIUS_KM * np.stack(axes, axis=-1)
+    return np.asarray(np.stack(axes, axis=-1) * EARTH_RADIUS_KM, np.float64)
 
 
 @cache
@@ -76,3 +78,17 @@ def name_at(lat: float, lon: float) -> str | None:
     # A city reaches further than its suburbs, which the gazetteer lists as towns.
     km, town = min(near, key=lambda found: (found[0] + 2) / math.sqrt(found[1].thousands))
     return town.name if km <= IN_TOWN_KM else f"near {town.name}"
+
+
+def towns_around(points: Sequence[tuple[float, float]], km: float) -> list[NamedPlace]:
+    """The largest towns within `km` of any point, without their neighbours."""
+    if not points:
+        return []
+    towns, tree = _towns()
+    near = tree.query_ball_point(on_sphere(*np.array(points).T), km)
+    rows = np.unique(np.concatenate(near).astype(int))
+    chosen: list[NamedPlace] = []
+    while len(rows) and len(chosen) < MOST_TOWNS_AROUND:
+        chosen.append(towns[rows[0]])
+        rows = rows[np.linalg.norm(tree.data[rows] - tree.data[rows[0]], axis=1) > km / 5]
+    return chosen

@@ -2,8 +2,8 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable
+from functools import cache, lru_cache
 from typing import Literal
 
 import regex
@@ -43,9 +43,11 @@ def _by_key() -> dict[str, list[NamedPlace]]:
     return places
 
 
-def _mentions(text: str) -> Iterator[tuple[str, Setting]]:
+@lru_cache(maxsize=4096)  # a page asks about each text for its period, and for the whole event
+def _mentions(text: str) -> list[tuple[str, Setting]]:
     """Each known name, the longest first, and what precedes it."""
     known = _by_key()
+    mentions: list[tuple[str, Setting]] = []
     for run in _RUN.finditer(text):
         before = text[max(0, run.start() - 10) : run.start()].split()[-1:]
         words = [*before, *_LETTERS.findall(_HUMPS.sub(" ", run[0]))]
@@ -57,21 +59,22 @@ def _mentions(text: str) -> Iterator[tuple[str, Setting]]:
                 end -= 1
             if end > start:
                 if start > 0 and words[start - 1].lower() in CUES:
-                    yield key, "cued"
+                    mentions.append((key, "cued"))
                 else:
-                    yield key, "alone" if start == len(before) else "in a name"
+                    mentions.append((key, "alone" if start == len(before) else "in a name"))
             start = max(end, start + 1)
+    return mentions
 
 
-def places_named_by(texts: Iterable[str]) -> list[tuple[NamedPlace, int]]:
-    """The agreed places with the number of texts that name each, the best guess first.
+def places_named_by(witnesses: Iterable[Iterable[str]]) -> list[tuple[NamedPlace, int]]:
+    """The agreed places with the number of witnesses that name each, the best guess first.
 
-    Pass one text per independent story. A town hides the region and country that it lies in.
+    Each witness is the texts of one source. A town hides the region and country that it lies in.
     """
     named: Counter[str] = Counter()
     settings: Counter[tuple[str, Setting]] = Counter()
-    for text in texts:
-        mentions = set(_mentions(text))
+    for texts in witnesses:
+        mentions = {mention for text in texts for mention in _mentions(text)}
         named.update({key for key, _ in mentions})
         settings.update(mentions)
 
@@ -125,5 +128,5 @@ def _lies_in(place: NamedPlace, area: NamedPlace) -> bool:
 
 
 def place_named_by(texts: Iterable[str]) -> NamedPlace | None:
-    """The best of `places_named_by`."""
-    return next((place for place, _ in places_named_by(texts)), None)
+    """The best of `places_named_by`, from one text for each witness."""
+    return next((place for place, _ in places_named_by(zip(texts))), None)

@@ -1,0 +1,1 @@
+"""The web view: results -> `index` -> `queries` -> JSON -> the page in `static/`."""

@@ -1,0 +1,220 @@
+"""Answers the API's questions from the index."""
+
+from sqlite3 import Connection, Row
+from typing import Literal
+from urllib.parse import urlencode
+
+import msgspec
+import orjson
+
+from copmht.results import Alert, Rejected, iso_time
+from stream.web import models
+from stream.web.geography import map_of, place_of, spot_at
+from stream.web.index import search_terms
+from stream.web.links import Pictures, web_link
+from stream.web.timeline import Timeline, sample, story_view
+from stream.web.volume import HOUR, volume
+
+SAMPLE = 640  # stories behind an event's keywords, photos and places; counts are exact
+CARD_SAMPLE = 40
+SPARKLINE_BINS, VOLUME_BINS = 28, 72
+
+_EVENTS = f"""
+WITH spans AS (SELECT name AS watch, time AS now, max({3 * HOUR}, 2 * coalesce(step, 0)) AS span
+    FROM watches),
+counted AS MATERIALIZED (SELECT events.*, now, span,
+    (SELECT count(*) FROM stories WHERE event = events.key AND NOT is_copy
+        AND published >= now - span) AS recent,
+    (SELECT count(*) FROM stories WHERE event = events.key AND NOT is_copy
+        AND published >= now - 2 * span AND published < now - span) AS earlier,
+    coalesce((SELECT min(published) FROM stories WHERE event = events.key), born) AS first,
+    coalesce((SELECT max(published) FROM stories WHERE event = events.key), born) AS last
+    FROM events JOIN spans USING (watch) WHERE state != 'merged' AND {{where}})
+SELECT * FROM counted"""
+
+ORDERS = {
+    # Recent stories, discounted by their share of both spans: growth counts, and so does size.
+    "rising": "recent * recent * recent / ((recent + earlier + 1.0) * (recent + earlier + 1)) DESC,"
+    " last DESC, key",
+    "largest": "news + social DESC, key",
+    "newest": "born DESC, key DESC",
+}
+
+
+class Queries:
+    def __init__(self, db: Connection, pictures: Pictures) -> None:
+        self._db = db
+        self._pictures = pictures
+
+    def find(self, watch: str, event: str) -> Row | None:
+        """The event, or its survivor."""
+        where = """key = (SELECT coalesce(survivor, key) FROM events WHERE watch = ? AND id = ?)"""
+        row: Row | None = self._db.execute(_EVENTS.format(where=where), (watch, event)).fetchone()
+        return row
+
+    def survivors(self) -> list[tuple[str, str, str]]:
+        """Watch, merged id and surviving id."""
+        rows = self._db.execute(
+            "SELECT a.watch, a.id, b.id FROM events a JOIN events b ON b.key = a.survivor"
+        )
+        return [(watch, merged, survivor) for watch, merged, survivor in rows]
+
+    def matching(self, query: models.EventsQuery, limit: int = -1) -> tuple[list[Row], int]:
+        """Events from the query's offset on, and the number of all that match."""
+        terms = search_terms(query.q)
+        where = " AND ".join(
+            ["watch = coalesce(?, watch)", "? IN (state, 'all')", *["instr(terms, ?)"] * len(terms)]
+        )
+        values = (query.watch, query.state, *terms)
+        rows = self._db.execute(
+            f"{_EVENTS.format(where=where)} ORDER BY {ORDERS[query.sort]} LIMIT ? OFFSET ?",
+            (*values, limit, query.offset),
+        )
+        total = self._count(f"events WHERE state != 'merged' AND {where}", *values)
+        return rows.fetchall(), total
+
+    def events(self, query: models.EventsQuery) -> models.Page[models.Card]:
+        rows, total = self.matching(query, query.limit)
+        end = query.offset + len(rows)
+        following = _next_page(query, offset=end) if end < total else None
+        return models.Page([self.card(row) for row in rows], total, following)
+
+    def card(self, event: Row) -> models.Card:
+        latest = self._db.execute(
+            "SELECT * FROM stories WHERE event = ? AND NOT is_copy ORDER BY published DESC LIMIT ?",
+            (event["key"], CARD_SAMPLE),
+        ).fetchall()
+        images = [event["image"], *(story["image"] for story in latest)]
+        return models.Card(
+            watch=event["watch"],
+            id=event["id"],
+            state=event["state"],
+            name=event["name"],
+            title=event["title"],
+            keywords=orjson.loads(event["keywords"]),
+            picture=next(filter(None, map(self._pictures.address, images)), None),
+            place=place_of(latest) or spot_at(event["lat"], event["lon"]),
+            news=event["news"],
+            social=event["social"],
+            born=iso_time(event["born"]),
+            last_story=iso_time(event["last"]),
+            trend=_trend(event["recent"], event["earlier"]),
+            recent=event["recent"],
+            earlier=event["earlier"],
+            recent_seconds=int(event["span"]),
+            sparkline=self._volume(event, SPARKLINE_BINS),
+        )
+
+    def _volume(self, event: Row, bins: int) -> models.Volume:
+        """A live event's chart runs up to now, so that silence shows."""
+        last = max(event["last"], event["now"] - 1) if event["state"] == "live" else event["last"]
+        return volume(self._db, event["key"], event["first"], last, bins)
+
+    def event(self, event: Row, sample_size: int = SAMPLE) -> models.Event:
+        stories = sample(self._db, event["key"], sample_size)
+        timeline = Timeline(stories, event["first"], event["last"])
+        periods = timeline.periods(self._db, event["key"], self._pictures)
+        history = self._db.execute(
+            "SELECT time, change, other FROM changes WHERE event = ? ORDER BY key DESC LIMIT 20",
+            (event["key"],),
+        )
+        return models.Event(
+            card=self.card(event),
+            volume=self._volume(event, VOLUME_BINS),
+            periods=periods,
+            keyword_trends=timeline.keyword_trends(),
+            map=map_of(stories, [period.place for period in periods if period.place]),
+            history=[models.Change(iso_time(time), *rest) for time, *rest in history],
+        )
+
+    def words(self, event: Row) -> tuple[tuple[str, ...], ...]:
+        """Of a sample of the event's stories."""
+        stories = sample(self._db, event["key"], SAMPLE)
+        return tuple(tuple(orjson.loads(story["words"])) for story in stories)
+
+    def stories(self, event: Row, query: models.StoriesQuery) -> models.Page[models.StoryView]:
+        where = "stories WHERE event = ? AND is_news = coalesce(?, is_news)"
+        values = (event["key"], query.domain and query.domain == "news")
+        after = map(int, query.after.split("_")) if query.after else (event["last"] + 1, 0)
+        rows = self._db.execute(
+            f"""SELECT * FROM {where} AND (published, key) < (?, ?)
+            ORDER BY published DESC, key DESC LIMIT ?""",
+            (*values, *after, query.limit + 1),
+        ).fetchall()
+        page = rows[: query.limit]
+        return models.Page(
+            [story_view(row, self._pictures) for row in page],
+            self._count(where, *values),
+            _next_page(query, after=f"{page[-1]['published']:.0f}_{page[-1]['key']}")
+            if rows[query.limit :]
+            else None,
+        )
+
+    def alerts(self, query: models.AlertsQuery) -> models.Page[models.AlertView]:
+        rows = self._db.execute(
+            """SELECT alerts.key, record, id FROM alerts LEFT JOIN events ON events.key = event
+            WHERE alerts.watch = coalesce(?, alerts.watch) AND alerts.key < coalesce(?, 1e18)
+            ORDER BY alerts.key DESC LIMIT ?""",
+            (query.watch, query.after, query.limit + 1),
+        ).fetchall()
+        page = rows[: query.limit]
+        return models.Page(
+            [_alert_view(msgspec.json.decode(record, type=Alert), id) for _, record, id in page],
+            self._count("alerts WHERE watch = coalesce(?, watch)", query.watch),
+            _next_page(query, after=page[-1]["key"]) if rows[query.limit :] else None,
+        )
+
+    def status(self, caught_up: bool = True, problem: str | None = None) -> models.Status:
+        rows = self._db.execute(
+            """SELECT name, time,
+                (SELECT count(*) FROM events WHERE watch = watches.name AND state != 'merged'),
+                (SELECT count(*) FROM events WHERE watch = watches.name AND state = 'live'),
+                finished, clutter, rejected
+            FROM watches ORDER BY name"""
+        )
+        watches = [
+            models.Watch(name, None if time is None else iso_time(time), *counts)
+            for name, time, *counts in rows
+        ]
+        (revision,) = self._db.execute("SELECT revision FROM progress").fetchone()
+        return models.Status(revision, caught_up, problem, watches)
+
+    def rejections(self) -> list[Rejected]:
+        rows = self._db.execute("SELECT record FROM rejections ORDER BY key DESC LIMIT 20")
+        return [msgspec.json.decode(record, type=Rejected) for (record,) in rows]
+
+    def _count(self, rows: str, *values: object) -> int:
+        return int(self._db.execute(f"SELECT count(*) FROM {rows}", values).fetchone()[0])
+
+
+def _trend(recent: int, earlier: int) -> Literal["rising", "steady", "falling", "quiet"]:
+    if recent == 0:
+        return "quiet"
+    if abs(recent - earlier) <= max(2, 0.3 * max(recent, earlier)):
+        return "steady"
+    return "rising" if recent > earlier else "falling"
+
+
+def _next_page(query: models.NoQuery, **changes: object) -> str:
+    fields = msgspec.structs.asdict(query) | changes
+    return "?" + urlencode({name: value for name, value in fields.items() if value is not None})
+
+
+def _alert_view(alert: Alert, survivor: str | None) -> models.AlertView:
+    return models.AlertView(
+        id=alert.id,
+        watch=alert.watch,
+        time=alert.time,
+        event=survivor or alert.event,
+        reason=alert.reason,
+        followed=alert.followed,
+        title=alert.title,
+        keywords=alert.keywords,
+        news=alert.news,
+        social=alert.social,
+        place=spot_at(alert.place.lat, alert.place.lon) if alert.place else None,
+        examples=[
+            models.Citation(example.domain, example.title, web_link(example.url), example.source)
+            for example in alert.examples
+        ],
+    )

@@ -1,0 +1,87 @@
+"""The web view as one file, with the API's answers and the pictures inside."""
+
+import base64
+import gzip
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import unquote
+
+import msgspec
+
+from copmht.results import Result
+from stream.places import outlines
+from stream.web import models
+from stream.web.api import topics_of
+from stream.web.index import Index
+from stream.web.links import PICTURE_ROUTE, Pictures
+from stream.web.page import app_page
+from stream.web.queries import ORDERS, SAMPLE, Queries
+
+# These keep a report of thousands of events quick to write, and small enough to send.
+# The largest events are served first.
+EVENTS_WITH_TOPICS = 40
+MOST_PICTURES = 1000
+SAMPLED_STORIES = 150_000  # shared among the events
+SMALLEST_SAMPLE = 30
+MOST_ALERTS = 5000
+
+
+def write_report(
+    results: Iterable[Result], path: Path, image_folders: Sequence[Path] = (), title: str = ""
+) -> None:
+    """Local pictures are taken only from inside `image_folders`."""
+    with (
+        path.open("w", encoding="utf-8") as file,
+        TemporaryDirectory(prefix="copmht-") as folder,
+        closing(Index(Path(folder) / "index.db", limits=None)) as index,
+    ):
+        remaining = iter(results)
+        while batch := list(islice(remaining, 50_000)):
+            index.add(batch)
+        pictures = Pictures(image_folders)
+        with index.reading() as db:
+            note = f"Report on {title}" if title else "Report"
+            file.writelines(app_page(note, _parts(Queries(db, pictures), pictures)))
+
+
+def _parts(index: Queries, pictures: Pictures) -> Iterator[tuple[str, str]]:
+    """The page unpacks an event or a picture only when it is shown."""
+    ranked = {
+        sort: index.matching(msgspec.convert({"state": "all", "sort": sort}, models.EventsQuery))[0]
+        for sort in ORDERS
+    }
+    events = ranked["largest"]
+    sample_size = min(SAMPLE, max(SMALLEST_SAMPLE, SAMPLED_STORIES // max(len(events), 1)))
+    cards, photos = [], []
+    for number, row in enumerate(events):
+        event = index.event(row, sample_size)
+        topics = topics_of(index.words(row)) if number < EVENTS_WITH_TOPICS else None
+        yield f"event-{number}", _packed(msgspec.json.encode({"event": event, "topics": topics}))
+        cards.append(event.card)
+        photos += [photo.picture for period in event.periods for photo in period.photos]
+
+    addresses = dict.fromkeys([*(card.picture or "" for card in cards), *photos])
+    local = [address for address in addresses if address.startswith(PICTURE_ROUTE)]
+    for address in local[:MOST_PICTURES]:
+        folder, name = address.removeprefix(PICTURE_ROUTE).split("/", 1)
+        if jpeg := pictures.thumbnail(int(folder), unquote(name)):
+            yield address, base64.b64encode(jpeg).decode()
+
+    yield "outlines", _packed(outlines())
+    numbers = {row["key"]: number for number, row in enumerate(events)}
+    overview = {
+        "cards": cards,
+        "terms": [row["terms"] for row in events],
+        "orders": {sort: [numbers[row["key"]] for row in rows] for sort, rows in ranked.items()},
+        "survivors": index.survivors(),
+        "alerts": index.alerts(models.AlertsQuery(limit=MOST_ALERTS)).items,
+        "health": models.Health(index.status(), None, None, index.rejections()),
+    }
+    yield "report", msgspec.json.encode(overview).decode().replace("<", r"\u003c")
+
+
+def _packed(data: bytes) -> str:
+    return base64.b64encode(gzip.compress(data, mtime=0)).decode()

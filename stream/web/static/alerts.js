@@ -1,0 +1,51 @@
+// The alert feed.
+
+const REASONS = { new: "New event", surge: "Surge", corroborated: "Corroborated", watched: "Followed" };
+
+const reasonBadge = (alert) => h(`span.badge.${alert.reason}`, REASONS[alert.reason]);
+const alertKey = (alert) => ({ "data-key": `${alert.watch} ${alert.id}` });
+
+const briefAlert = (alert) =>
+  h(
+    "li",
+    alertKey(alert),
+    facts(reasonBadge(alert), moment(alert.time)),
+    h("a", { href: eventAddress(alert.watch, alert.event), dir: "auto" }, headline(alert)),
+  );
+
+const citation = (example) =>
+  h(
+    `li.story.${example.domain}`,
+    h("p.lead", { dir: "auto" }, linked(example.url, example.title || "A picture")),
+    facts(h("span.domain", example.domain), example.source && said(example.source)),
+  );
+
+const fullAlert = (status) => (alert) =>
+  h(
+    "li",
+    alertKey(alert),
+    facts(
+      reasonBadge(alert),
+      fullMoment(alert.time),
+      alert.followed && said(alert.followed),
+      alert.place && placeName(alert.place),
+      status.watches.length > 1 && said(alert.watch),
+      domainCounts(alert),
+    ),
+    h("h2", { dir: "auto" }, h("a.item", { href: eventAddress(alert.watch, alert.event) }, headline(alert))),
+    keywordList(alert.keywords.slice(0, 6)),
+    h("ul.stories", alert.examples.map(citation)),
+  );
+
+async function alertsPage({ params }, status) {
+  const alerts = await source.get("alerts", params);
+  const content = h(
+    "div.narrow",
+    h("header.toolbar", h("h1", plural(alerts.total, "alert")), filters(watchChoice(status, params.watch))),
+    alerts.items.length
+      ? h("ol.alerts", alerts.items.map(fullAlert(status)))
+      : notice("No alerts", "One is raised when an event is new, surges, is confirmed by the other domain, or matches what you follow."),
+    pager("alerts", alerts, "Older alerts"),
+  );
+  return { title: "Alerts", content };
+}

@@ -1,0 +1,59 @@
+// Words, numbers and addresses as the page writes them.
+
+const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 2 });
+const percent = (share) => `${Math.round(100 * share)}%`;
+const plural = (count, one, many = `${one}s`) => `${number(count)} ${count === 1 ? one : many}`;
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+function dateFormat(options) {
+  const format = new Intl.DateTimeFormat("en-GB", options);
+  return (time) => format.format(new Date(time));
+}
+const clock = dateFormat({ hour: "2-digit", minute: "2-digit" });
+const day = dateFormat({ day: "numeric", month: "short" });
+const date = dateFormat({ day: "numeric", month: "short", year: "numeric" });
+const moment = (time) => `${day(time)}, ${clock(time)}`;
+const fullMoment = (time) => `${date(time)}, ${clock(time)}`;
+
+function span(start, end) {
+  if (date(start) === date(end)) return `${moment(start)}–${clock(end)}`;
+  const long = new Date(end) - new Date(start) > 4 * 86400e3;
+  return long ? `${day(start)} – ${date(end)}` : `${moment(start)} – ${moment(end)}`;
+}
+
+function duration(seconds) {
+  const units = [[86400, "day"], [3600, "hour"], [60, "minute"]];
+  const [size, unit] = units.find(([size]) => seconds >= size) ?? [1, "second"];
+  return plural(Math.round((10 * seconds) / size) / 10, unit);
+}
+
+function queryString(params) {
+  const given = Object.entries(params).filter(([, value]) => isShown(value) && value !== "");
+  return given.length ? `?${new URLSearchParams(given)}` : "";
+}
+
+const address = (path, params = {}) => `#/${path}${queryString(params)}`;
+const eventPath = (id) => `events/${encodeURIComponent(id)}`;
+const eventAddress = (watch, id) => address(eventPath(id), { watch });
+const headline = (event) => event.name || event.title || event.keywords.join(", ") || "Untitled event";
+
+const keywordList = (words, fresh = []) =>
+  h(
+    "ul.keywords",
+    { "aria-label": "Keywords" },
+    words.map((word) =>
+      fresh.includes(word) ? h("li.fresh", { title: "New in this period" }, said(word)) : h("li", said(word)),
+    ),
+  );
+
+const domainCounts = ({ news, social }) =>
+  h("span.counts", h("span.news", h("b", number(news)), " news"), h("span.social", h("b", number(social)), " social"));
+
+const placeName = (spot) => spot.name ?? `${spot.lat.toFixed(1)}°, ${spot.lon.toFixed(1)}°`;
+
+/** A line of small facts with dots between them. */
+const facts = (...items) => h("p.facts", items.filter(Boolean).map((item) => h("span", item)));
+
+/** "Previous" is the browser's own back button. */
+const pager = (path, page, label) =>
+  page.next && h("p.pager", h("a.button", { href: `#/${path}${page.next}` }, label));

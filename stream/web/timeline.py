@@ -1,0 +1,157 @@
+"""An event's story over time: its periods, and how their keywords change."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from sqlite3 import Connection, Row
+
+import orjson
+
+from copmht.results import iso_time
+from stream.web.geography import place_of, witnesses
+from stream.web.links import Pictures, web_link
+from stream.web.models import KeywordTrend, Period, Photo, StoryView
+from stream.web.volume import count, round_span
+
+MOST_PERIODS = 8
+STORIES_PER_PERIOD = 10  # at least, on average
+KEYWORDS, PHOTOS, LEADING_PER_DOMAIN, TRENDS = 6, 4, 2, 16
+
+
+def sample(db: Connection, event: int, size: int) -> list[Row]:
+    """About `size` stories that are no copies, in time order.
+
+    They are picked by a hash, so that a page changes little when further stories come.
+    """
+    total = db.execute(
+        "SELECT count(*) FROM stories WHERE event = ? AND NOT is_copy", (event,)
+    ).fetchone()[0]
+    return db.execute(
+        """SELECT * FROM stories WHERE event = ? AND NOT is_copy
+            AND (key % 65521) * 40503 % 65521 < ? ORDER BY published""",
+        (event, 65521 * size / max(total, 1)),
+    ).fetchall()
+
+
+def story_view(story: Row, pictures: Pictures) -> StoryView:
+    return StoryView(
+        id=story["id"],
+        domain="news" if story["is_news"] else "social",
+        published=iso_time(story["published"]),
+        probability=story["probability"],
+        title=story["title"],
+        text=story["text"],
+        url=web_link(story["url"]),
+        source=story["source"],
+        picture=pictures.address(story["image"]),
+        copy=bool(story["is_copy"]),
+    )
+
+
+class Timeline:
+    """Periods hold about as many stories each, so a busy first day is not lost in a long tail."""
+
+    def __init__(self, stories: Sequence[Row], first: float, last: float) -> None:
+        self._spans = list(pairwise(_boundaries([s["published"] for s in stories], first, last)))
+        self._groups = [
+            [story for story in stories if start <= story["published"] < end]
+            for start, end in self._spans
+        ]
+        written = {story["key"]: orjson.loads(story["words"]) for story in stories}
+        spellings = Counter(word for words in written.values() for word in words)
+        folded = {word: word.casefold().lstrip("#") for word in spellings}
+        self._spelling = {folded[word]: word for word, _ in reversed(spellings.most_common())}
+        self._words = {key: [folded[word] for word in words] for key, words in written.items()}
+        self._shares = [self._shares_in(group) for group in self._groups]
+        self._keywords = [self._leading_words(shares) for shares in self._shares]
+
+    def _shares_in(self, stories: Sequence[Row]) -> dict[str, float]:
+        """For each word, the share of the witnesses that use it."""
+        used = dict.fromkeys(
+            (story["source"] or story["key"], word)
+            for story in stories
+            for word in self._words[story["key"]]
+        )
+        total = len(witnesses(stories))
+        counts = Counter(word for _, word in used)
+        return {word: n / total for word, n in counts.items() if n > 1 or total < 3}
+
+    def _leading_words(self, shares: dict[str, float]) -> list[str]:
+        """Common in this period, and more so than in the others."""
+
+        def weight(word: str) -> float:
+            return shares[word] / math.sqrt(0.1 + sum(s.get(word, 0) for s in self._shares))
+
+        return sorted(shares, key=weight, reverse=True)[:KEYWORDS]
+
+    def _typical_first(self, stories: Sequence[Row], shares: dict[str, float]) -> list[Row]:
+        def weight(story: Row) -> float:
+            words = self._words[story["key"]]
+            typical = sum(math.sqrt(shares.get(word, 0)) for word in words)
+            return float(story["probability"] * (0.1 + typical) / math.sqrt(len(words) + 4))
+
+        return sorted(witnesses(sorted(stories, key=weight)), key=weight, reverse=True)
+
+    def periods(self, db: Connection, event: int, pictures: Pictures) -> list[Period]:
+        periods = []
+        led: set[str] = set()
+        shown: set[str] = set()
+        for (start, end), stories, shares, keywords in zip(
+            self._spans, self._groups, self._shares, self._keywords, strict=True
+        ):
+            leading = [
+                story
+                for is_news in (True, False)
+                for story in self._typical_first(
+                    [story for story in stories if story["is_news"] == is_news], shares
+                )[:LEADING_PER_DOMAIN]
+            ]
+            illustrated = self._typical_first([s for s in stories if s["image"]], shares)
+            periods.append(
+                Period(
+                    iso_time(start),
+                    iso_time(end),
+                    *count(db, event, start, end),
+                    keywords=[self._spelling[word] for word in keywords],
+                    new_keywords=[self._spelling[w] for w in keywords if led and w not in led],
+                    place=place_of(stories),
+                    photos=_photos(illustrated, pictures, shown),
+                    stories=[story_view(story, pictures) for story in leading],
+                )
+            )
+            led.update(keywords)
+        return periods
+
+    def keyword_trends(self) -> list[KeywordTrend]:
+        """Every period's best keywords, in the order in which they peak."""
+        by_rank = [
+            words[rank] for rank in range(KEYWORDS) for words in self._keywords if words[rank:]
+        ]
+        trends = [
+            KeywordTrend(self._spelling[word], [round(s.get(word, 0), 2) for s in self._shares])
+            for word in list(dict.fromkeys(by_rank))[:TRENDS]
+        ]
+        return sorted(trends, key=lambda trend: trend.shares.index(max(trend.shares)))
+
+
+def _boundaries(times: Sequence[float], first: float, last: float) -> list[float]:
+    """Round times from before `first` to after `last`, with some of `times` between each two."""
+    if not times:
+        return []
+    unit = round_span((times[len(times) * 3 // 4] - times[0]) / 40)
+    parts = min(MOST_PERIODS, len(times) // STORIES_PER_PERIOD)
+    cuts = {times[len(times) * part // parts] // unit * unit for part in range(1, parts)}
+    inner = sorted(cut for cut in cuts if cut > times[0])
+    return [first // unit * unit, *inner, (last // unit + 1) * unit]
+
+
+def _photos(stories: Sequence[Row], pictures: Pictures, shown: set[str]) -> list[Photo]:
+    """Pictures that earlier periods lack come first, and are added to `shown`."""
+    photos: dict[str, Photo] = {}
+    for story in sorted(stories, key=lambda story: story["image"] in shown):
+        if len(photos) < PHOTOS and (picture := pictures.address(story["image"])):
+            caption = (story["title"] or story["text"])[:140]
+            photos.setdefault(picture, Photo(picture, caption, web_link(story["url"])))
+            shown.add(story["image"])
+    return list(photos.values())
