@@ -1,7 +1,7 @@
 """The "meaning" block: MiniLM sentence vectors on onnxruntime."""
 
 from collections.abc import Sequence
-from concurrent.futures import Executor
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 from xxhash import xxh3_64
 
+from producers.cores import cores
 from producers.errors import InputError
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -45,7 +46,7 @@ class MiniLM:
         self._tokenizer = tokenizer.compile()
         self.fingerprint = f"minilm-{MAX_TOKENS}-{xxh3_64(vocabulary + weights).hexdigest()}"
 
-    def embed(self, texts: Sequence[str], pool: Executor | None = None) -> NDArray[np.float32]:
+    def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """Unit vectors, texts x WIDTH.
 
         Each text runs alone. An 8-bit model scales its activations by the largest in the batch,
@@ -54,7 +55,8 @@ class MiniLM:
         cut = [text[:_MAX_CHARACTERS] for text in texts]
         tokens = [tuple(encoding.ids) for encoding in self._tokenizer.encode_batch(cut)]
         distinct = list(dict.fromkeys(tokens))
-        sums = dict(zip(distinct, (pool.map if pool else map)(self._sum, distinct), strict=True))
+        with ThreadPoolExecutor(cores()) as pool:
+            sums = dict(zip(distinct, pool.map(self._sum, distinct), strict=True))
         vectors = np.array([sums[ids] for ids in tokens], np.float32).reshape(-1, WIDTH)
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors

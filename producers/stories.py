@@ -25,7 +25,9 @@ MAX_VECTOR_WIDTH = 16_384
 
 _DOMAINS: dict[str, Domain] = {"news": "news", "social": "social", "flickr": "social"}
 _TRACKING = re.compile(
-    r"(utm_\w+|at_\w+|ns_\w+|mc_[ce]id|fbclid|gclid|igshid|cmpid|cmp|ocid|smid|ito|ref|partner)=",
+    r"((utm|mtm|pk|at|ns)_\w+|_hs\w+|mc_[ce]id|(fb|g|d|ms|y|tw)clid|(i|n|o|x|int)cid|igshid|cmp(id)?"
+    r"|smid|smtyp|emc|ito|maca|oc|xtor|rss|ref_src|traffic_source)(=|$)"
+    r"|(ref|partner)=(?!\d+$)",  # with a number, these may name the article
     re.IGNORECASE,
 )
 
@@ -106,6 +108,13 @@ def to_story(fields: object, defaults: Defaults = NO_DEFAULTS, folder: Path | No
     )
 
 
+def whole_text(story: Story) -> str:
+    """The title and the text, without the title twice when the text repeats it."""
+    if story.text.startswith(story.title):
+        return story.text
+    return f"{story.title}\n{story.text}".strip()
+
+
 def stated_id(fields: object) -> str | None:
     """The id to cite when rejecting a story."""
     try:
@@ -130,8 +139,9 @@ def canonical_url(url: str) -> str:
         return url
     query = "&".join(sorted(p for p in parts.query.split("&") if p and not _TRACKING.match(p)))
     page = parts.netloc.lower().removeprefix("www.") + parts.path.rstrip("/")
-    # A fragment often names one post of a live blog; a small number is only a feed's revision.
-    fragment = "" if re.fullmatch(r"\d{0,2}", parts.fragment) else f"#{parts.fragment}"
+    # A fragment often names one post of a live blog. A small number is a feed's revision, and
+    # a parameter is for tracking.
+    fragment = "" if re.fullmatch(r"\d{0,2}|.*=.*", parts.fragment) else f"#{parts.fragment}"
     return page + (f"?{query}" if query else "") + fragment
 
 

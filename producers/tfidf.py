@@ -23,7 +23,8 @@ _WORD = regex.compile(r"\w\w+")
 class TfIdf:
     """Eq. 26: tf / sum(tf) * log(N / DF). Words outside the corpus are left out."""
 
-    def __init__(self, corpus: Iterable[str]) -> None:
+    def __init__(self, corpus: Iterable[str], cleaning: str = "") -> None:
+        """`cleaning` is the fingerprint of `clean`."""
         frequencies: Counter[str] = Counter()
         documents = 0
         for text in corpus:
@@ -35,7 +36,8 @@ class TfIdf:
         counts = [frequencies[term] for term in kept]
         self._columns = {term: column for column, term in enumerate(kept)}
         self._rarity = np.array([math.log(documents / count) for count in counts])
-        self.fingerprint = f"tfidf-{xxh3_64_hexdigest(orjson.dumps([documents, kept, counts]))}"
+        content = orjson.dumps([cleaning, documents, kept, counts])
+        self.fingerprint = f"tfidf-{xxh3_64_hexdigest(content)}"
 
     def block(self, text: str) -> Block | None:
         terms = _terms(text)

@@ -1,8 +1,8 @@
 """Story files as people save them."""
 
 from producers.files.events import read_events
-from producers.files.reader import read_items, read_stories
+from producers.files.reader import read_items, read_stories, read_texts
 from producers.files.rows import BadLine
 from producers.files.sorting import SortedStories
 
-__all__ = ["BadLine", "SortedStories", "read_events", "read_items", "read_stories"]
+__all__ = ["BadLine", "SortedStories", "read_events", "read_items", "read_stories", "read_texts"]

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
 
 from producers.errors import InputError
+from producers.feeds.parse import is_feed
 from producers.files.json_rows import document_rows, line_rows
 from producers.files.rows import Row
 from producers.files.table_rows import table_rows
@@ -22,11 +23,6 @@ _NOT_TEXT = {
     b"\xd0\xcf\x11\xe0": "a workbook; save it as CSV UTF-8",
     b"\x1f\x8b": "compressed; unpack it, or pipe it in with zcat",
 }
-_FEED = re.compile(
-    rb'<|jsonFlickr\w+\(|\{\s*"(photos"\s*:\s*\{|stat"\s*:\s*"(ok|fail)")'
-    rb'|\{.{0,2000}?"generator"\s*:\s*"[^"]*flickr[^"]*"\s*,\s*"items"',
-    re.DOTALL,
-)
 
 
 class File(NamedTuple):
@@ -87,7 +83,7 @@ def format_of(file: File) -> Format:
             raise InputError(problem)
     if not start:
         return "empty"
-    if _FEED.match(start):
+    if is_feed(start):
         return "feed"
     if b"\0" in start[:100]:
         raise InputError("not UTF-8 text; save it as UTF-8")

@@ -9,9 +9,13 @@ from msgspec.structs import replace
 from copmht.records import Story, StoryError
 from producers.dates import AmbiguousDate, DateOrder, shown_order
 from producers.errors import InputError
-from producers.files.formats import File, explained, find_files, read_rows
+from producers.feeds.page import FeedError
+from producers.feeds.parse import read_saved_feed
+from producers.files.formats import File, explained, find_files, format_of, read_rows
 from producers.files.rows import BadLine, Row
-from producers.stories import NO_DEFAULTS, Defaults, Fields, stated_id, to_story
+from producers.stories import NO_DEFAULTS, Defaults, Fields, stated_id, to_story, whole_text
+
+MAX_FEED_BYTES = 50 * 2**20
 
 
 class Item(NamedTuple):
@@ -32,7 +36,30 @@ def read_items(
 ) -> Iterator[Item | BadLine]:
     for file in find_files(paths):
         with explained(file.name):
-            yield from _row_items(file, defaults)
+            read = _feed_items if format_of(file) == "feed" else _row_items
+            yield from read(file, defaults)
+
+
+def read_texts(paths: Iterable[str | Path]) -> Iterator[str]:
+    """Just the stories' text, for which no domain or date has to be right."""
+    for file in find_files(paths):
+        with explained(file.name):
+            if format_of(file) == "feed":
+                yield from (whole_text(item.story) for item in _feed_items(file, NO_DEFAULTS))
+                continue
+            for _, fields in read_rows(file, [("text", "title")]):
+                if not isinstance(fields, StoryError):
+                    yield f"{fields.get('title') or ''}\n{fields.get('text') or ''}"
+
+
+def _feed_items(file: File, defaults: Defaults) -> Iterator[Item]:
+    if file.path.stat().st_size > MAX_FEED_BYTES:
+        raise InputError(f"over the limit of {MAX_FEED_BYTES >> 20} MiB for a feed")
+    try:
+        stories = read_saved_feed(file.path.read_bytes())
+    except FeedError as error:
+        raise InputError(str(error)) from None
+    return (Item(replace(story, watch=defaults.watch), {}) for story in stories)
 
 
 def _story_rows(file: File, defaults: Defaults) -> Iterator[Row]:
