@@ -3,12 +3,17 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from msgspec import Struct
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from copmht.records import Block
+from copmht.engine.matrices import Blocks, Matrix, unit_rows
+from copmht.records import Block, Story, StoryError
 
-Matrix = NDArray[np.float32] | csr_array  # stories x width
+MAX_BLOCKS = 8
+MAX_DENSE_WIDTH = 2**14
+MAX_SPARSE_WIDTH = 2**20
+MAX_VALUE = 1e15  # its square still fits single precision
 
 
 def dense_block(values: ArrayLike, fingerprint: str = "", *, exact: bool = False) -> Block:
@@ -39,3 +44,61 @@ def stack(blocks: Sequence[Block | None], like: Block) -> Matrix:
     sizes = [len(b.columns or b"") // 4 if b else 0 for b in blocks]
     starts = np.cumsum([0, *sizes], dtype=np.int32)
     return csr_array((values, columns, starts), shape=(len(blocks), like.width))
+
+
+class FeatureSpace(Struct):
+    """The blocks that a tracker has met. The first of each name sets the layout for the rest."""
+
+    layouts: dict[str, Block] = {}
+
+    def admit(self, story: Story) -> None:
+        """Raise `StoryError`, and change nothing, unless the story's features fit."""
+        if not story.features:
+            raise StoryError("no usable text, image or vector")
+        for name, block in story.features.items():
+            _check(name, block, self.layouts.get(name, block))
+        if not story.features.keys() <= self.layouts.keys():
+            if len(self.layouts.keys() | story.features.keys()) > MAX_BLOCKS:
+                raise StoryError(f"a watch takes at most {MAX_BLOCKS} kinds of feature")
+            for name, block in sorted(story.features.items()):
+                self.layouts.setdefault(name, block)
+
+    def matrices(self, stories: Sequence[Story]) -> Blocks:
+        """Rows of unit length in every block."""
+        return Blocks(
+            (name, unit_rows(stack([story.features.get(name) for story in stories], layout)))
+            for name, layout in self.layouts.items()
+        )
+
+
+def _check(name: str, block: Block, layout: Block) -> None:
+    if block.width != layout.width:
+        raise StoryError(f"{name} has {block.width} dimensions, but this watch has {layout.width}")
+    if block.fingerprint != layout.fingerprint:
+        raise StoryError(
+            f"{name} has the foreign fingerprint {block.fingerprint!r}: "
+            f"this watch has {layout.fingerprint!r}"
+        )
+    if block.dtype != layout.dtype or (block.columns is None) != (layout.columns is None):
+        raise StoryError(f"{name} is not encoded like this watch's earlier stories")
+    limit = MAX_DENSE_WIDTH if block.columns is None else MAX_SPARSE_WIDTH
+    if not 0 < block.width <= limit:
+        raise StoryError(f"{name} has {block.width} dimensions; the limit is {limit}")
+
+    half = block.dtype == "<f2"
+    count = block.width if block.columns is None else len(block.columns) / 4
+    if len(block.values) != count * (2 if half else 4) or count % 1:
+        raise StoryError(f"{name} has the wrong number of values for its dimensions")
+    if block.columns and max(memoryview(block.columns).cast("I")) >= block.width:
+        raise StoryError(f"{name} has a column beyond its {block.width} dimensions")
+    # Without numpy for the usual case, which would cost more than tracking the story: a half
+    # is NaN or infinite when the five exponent bits, all in its second byte, are set.
+    if (
+        block.values[1::2].translate(None, _FINITE_HIGH_BYTES)
+        if half
+        else not (np.abs(np.frombuffer(block.values, "<f4")) < MAX_VALUE).all()
+    ):
+        raise StoryError(f"{name} has a value that is NaN, infinite or too large")
+
+
+_FINITE_HIGH_BYTES = bytes(byte for byte in range(256) if byte & 0x7C != 0x7C)

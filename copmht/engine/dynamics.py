@@ -1,0 +1,107 @@
+"""The second half of the M-step: event states, smoothed over the window (eq. 25)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from copmht.engine.matrices import Blocks, Floats, Matrix, dense, fixed_rows
+from copmht.engine.smoother import LinearModel, smooth
+from copmht.engine.synthetic import Cells, Synthetic
+
+
+class States(NamedTuple):
+    """Expected measurements H x, one row for each cell: total / count."""
+
+    totals: Blocks
+    count: Floats
+
+
+class Dynamics(Protocol):
+    def states(self, synthetic: Synthetic, cells: Cells, sharing: float) -> States:
+        """`sharing` is how much the other domain's state is blended in, where it can be."""
+        ...
+
+
+@dataclass(frozen=True)
+class RandomWalk:
+    """F = H = I, and Q and R multiples of I: for features of any width, dense or sparse.
+
+    Every smoothed state is then a weighted sum of the prior and the synthetic measurements.
+    Smoothing unit vectors in their place gives those weights, at a cost free of the width.
+    """
+
+    drift: float  # Q / R, an hour
+
+    def states(self, synthetic: Synthetic, cells: Cells, sharing: float) -> States:
+        window, memory = synthetic.window, synthetic.memory
+        events, _, steps = synthetic.shape
+        prior_count = memory.count[synthetic.events]
+        one, unit = np.ones((1, 1)), np.eye(steps + 1)[:, None, None, :]
+        means, variances = smooth(
+            LinearModel(F=one, H=one, Q=one * self.drift, R=one),
+            prior_mean=unit[0],
+            prior_covariance=1 / prior_count.reshape(-1, 1, 1),
+            measurements=unit[1:],
+            counts=synthetic.counts.reshape(-1, steps).T,
+            gaps=synthetic.gaps,
+        )
+
+        # Each domain's state counts by its precision, and the other one's also by `sharing`.
+        blend = np.where(cells.domain[:, None] == [0, 1], 1.0, sharing)
+        counts = blend / variances.reshape(steps, events, 2)[cells.step, cells.event]  # (cells, 2)
+        gains = means.reshape(steps, events, 2, steps + 1)[cells.step, cells.event]
+        gains *= counts[..., None]
+
+        prior_rows = 2 * synthetic.events[cells.event, None] + [0, 1]
+        of_prior = fixed_rows(prior_rows, gains[..., 0] / prior_count[cells.event], 2 * len(memory))
+        sources = 2 * steps * cells.event[:, None] + np.arange(2 * steps)
+        of_stories = fixed_rows(sources, gains[..., 1:], 2 * steps * events) @ synthetic.averaging
+        totals = {
+            name: _apply(of_prior, memory.totals[name]) + _apply(of_stories, features)
+            for name, features in window.blocks.items()
+        }
+        return States(Blocks(totals), counts.sum(axis=1))
+
+
+def _apply(operator: Matrix, features: Matrix) -> Matrix:
+    operator.data = operator.data.astype(features.dtype, copy=False)  # or scipy widens `features`
+    return operator @ features
+
+
+class LinearDomain(NamedTuple):
+    """One domain of `LinearGaussian`: the block it measures, its model and its events' priors."""
+
+    block: str
+    model: LinearModel
+    prior_means: Floats  # (M, d)
+    prior_covariances: Floats  # (M, d, d)
+
+    def smooth(self, synthetic: Synthetic, domain: int) -> tuple[Floats, Floats]:
+        """Means (T, events, d) and covariances (T, events, d, d)."""
+        measurements = dense(synthetic.averaging @ synthetic.window.blocks[self.block])
+        means, covariances = smooth(
+            self.model,
+            self.prior_means[synthetic.events, :, None],
+            self.prior_covariances[synthetic.events],
+            measurements.reshape(*synthetic.shape, -1, 1)[:, domain].swapaxes(0, 1),
+            synthetic.counts[:, domain].T,
+            synthetic.gaps,
+        )
+        return means[..., 0], covariances
+
+
+@dataclass(frozen=True)
+class LinearGaussian:
+    """General F, H, Q and R for each domain: for few dimensions. Only pairs couple the domains."""
+
+    domains: tuple[LinearDomain, ...]
+
+    def states(self, synthetic: Synthetic, cells: Cells, sharing: float) -> States:
+        totals = synthetic.window.blocks.map(lambda z: np.zeros((len(cells.event), z.shape[1])))
+        for index, domain in enumerate(self.domains):
+            if (here := cells.domain == index).any():
+                means, _ = domain.smooth(synthetic, index)
+                states = means[cells.step[here], cells.event[here]]
+                totals[domain.block][here] = states @ domain.model.H.T
+        return States(totals, np.ones(len(cells.event)))

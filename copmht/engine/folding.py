@@ -1,0 +1,37 @@
+"""The warm start's other half: steps that leave the window become part of the prior."""
+
+import numpy as np
+from scipy import sparse
+
+from copmht.engine.dynamics import Dynamics
+from copmht.engine.matrices import Matrix
+from copmht.engine.memory import Memory
+from copmht.engine.priors import faded, stories_per_step
+from copmht.engine.synthetic import Cells, Synthetic
+from copmht.engine.window import Window
+
+KEPT_WORDS = 256  # of a sparse state: the rest hardly moves a score, and would grow without end
+
+
+def fold(dynamics: Dynamics, leaving: Window, memory: Memory) -> Memory:
+    """The Kalman filter's state after the leaving steps, which then never count again."""
+    synthetic = Synthetic(leaving, memory, np.arange(len(memory)))
+    event, domain = np.divmod(np.arange(2 * len(memory)), 2)
+    last = np.full_like(event, len(leaving.hours) - 1)
+    totals, count = dynamics.states(synthetic, Cells(event, domain, last), sharing=0)
+    return Memory(
+        float(leaving.hours[-1]),
+        count.reshape(-1, 2),
+        totals.map(_pruned),
+        faded(synthetic.counts, memory.mass, leaving, memory)[..., -1, :],
+        faded(stories_per_step(leaving), memory.seen, leaving, memory)[..., -1, :],
+    )
+
+
+def _pruned(totals: Matrix) -> Matrix:
+    if sparse.issparse(totals):
+        for row in np.flatnonzero(np.diff(totals.indptr) > 1.5 * KEPT_WORDS):
+            values = totals.data[totals.indptr[row] : totals.indptr[row + 1]]
+            values[np.argsort(-np.abs(values), kind="stable")[KEPT_WORDS:]] = 0
+        totals.eliminate_zeros()
+    return totals

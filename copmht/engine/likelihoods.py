@@ -1,0 +1,101 @@
+"""How well an event's state explains a story."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from copmht.engine.dynamics import States
+from copmht.engine.matrices import Floats, Ints, dense, row_dots, squared_norms
+from copmht.engine.window import Window
+
+
+@dataclass
+class Comparison:
+    """Stories beside states: item i is story `rows[i]` against event `events[i]` at its step."""
+
+    window: Window
+    rows: Ints
+    events: Ints
+    states: States
+    cells: Ints  # the row of `states` for each item
+
+    @cached_property
+    def own_share(self) -> Floats:
+        """How many times the story itself is in the state's total."""
+        return self.window.share_of(self.rows, self.events)
+
+    def products(self, block: str) -> tuple[Floats, Floats, Floats]:
+        """z.z, z.s and s.s for each item, where z is the story and s the state's total."""
+        totals = self.states.totals[block]
+        return (
+            self.window.energy[block][self.rows],
+            row_dots(self.window.blocks[block], self.rows, totals, self.cells),
+            squared_norms(totals)[self.cells],
+        )
+
+    def residuals(self, block: str) -> Floats:
+        """(items, width) z - H x. Dense, so for narrow blocks."""
+        means = dense(self.states.totals[block]) / self.states.count[:, None]
+        return dense(self.window.blocks[block][self.rows]) - means[self.cells]
+
+
+Likelihood = Callable[[Comparison], Floats]  # logarithms; against clutter's, if there is clutter
+
+
+@dataclass(frozen=True)
+class Gaussian:
+    """log N(z; H x, R) of eq. 11, less its constant. R is a variance, or a matrix per block."""
+
+    noise: float | Mapping[str, float | Floats]
+
+    def __call__(self, comparison: Comparison) -> Floats:
+        count = comparison.states.count[comparison.cells]
+        distance = np.zeros(len(count))
+        for block, energy in comparison.window.energy.items():
+            noise = self.noise[block] if isinstance(self.noise, Mapping) else self.noise
+            if isinstance(noise, np.ndarray):
+                whitening = np.linalg.inv(np.linalg.cholesky(noise))
+                distance += squared_norms(comparison.residuals(block) @ whitening.T)
+            else:
+                zz, zs, ss = comparison.products(block)
+                present = energy[comparison.rows] > 0
+                distance += present * (zz - 2 * zs / count + ss / count**2) / noise
+        return -distance / 2
+
+
+IMAGE_EMPHASIS = 0.2
+
+
+def emphasis(energy: Mapping[str, Floats]) -> dict[str, Floats]:
+    """(n,) how much each block counts for each story. A missing block counts for nothing.
+
+    Text blocks share a weight of 1. An image only adds to that, unless it is all there is.
+    """
+    present = {name: (values > 0).astype(np.float32) for name, values in energy.items()}
+    texts = sum(has for name, has in present.items() if name != "image")
+    return {
+        name: has * np.where(texts, IMAGE_EMPHASIS, 1)
+        if name == "image"
+        else has / np.maximum(texts, 1)
+        for name, has in present.items()
+    }
+
+
+@dataclass(frozen=True)
+class Direction:
+    """A von Mises-Fisher likelihood ratio against clutter, for features of unit length."""
+
+    concentration: float = 80.0
+    threshold: float = 0.22  # the cosine at which an event and clutter are equally likely
+
+    def __call__(self, comparison: Comparison) -> Floats:
+        own = comparison.own_share
+        similarity = np.zeros(len(own))
+        for block, weight in emphasis(comparison.window.energy).items():
+            zz, zs, ss = comparison.products(block)
+            # Leave the story out of the state, or a young event would only confirm itself.
+            length = np.sqrt(np.maximum(ss - 2 * own * zs + own**2 * zz, 0.01))
+            similarity += weight[comparison.rows] * (zs - own * zz) / length
+        return self.concentration * (similarity - self.threshold)

@@ -1,0 +1,21 @@
+"""When a silent event falls dormant, and when it ends."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from copmht.engine.matrices import Floats
+from copmht.settings import HOUR, Settings
+
+DORMANT_HOURS = 24.0
+ENDING_HOURS = (7 * 24.0, 180 * 24.0)
+PATIENCE = 4  # an event may be silent for this many times as long as it ran
+MAX_EVENTS = 10_000  # past this the longest silent ones end early
+
+
+def deadlines(events: NDArray[np.void], settings: Settings) -> tuple[Floats, Floats]:
+    """The hours at which each event falls dormant and ends, unless it gets a story."""
+    window = settings.window * settings.step / HOUR
+    patience = np.clip(PATIENCE * (events["last"] - events["first"]), *ENDING_HOURS)
+    sleeps = events["last"] + max(DORMANT_HOURS, window)
+    ends = np.where(events["given"], np.inf, events["last"] + np.maximum(patience, 2 * window))
+    return sleeps, ends

@@ -1,0 +1,27 @@
+"""The live default and the paper's model, as two settings of the one engine."""
+
+from copmht.engine.dynamics import RandomWalk
+from copmht.engine.em import Model
+from copmht.engine.likelihoods import Direction, Gaussian, Likelihood
+from copmht.engine.priors import SmoothedPriors, StepPriors
+from copmht.settings import Settings
+
+MARGIN = 10.0
+
+
+def model_for(settings: Settings, likelihood: Likelihood | None = None) -> Model:
+    walk = RandomWalk(settings.drift)
+    if settings.model == "paper":
+        likelihood = likelihood or Gaussian(settings.noise)
+        return Model(
+            likelihood, walk, StepPriors(), settings.coupling, exchange=True, clutter=False
+        )
+    return Model(
+        likelihood or Direction(),
+        walk,
+        SmoothedPriors(),
+        settings.coupling,
+        exchange=False,
+        clutter=True,
+        margin=MARGIN,
+    )

@@ -1,0 +1,1 @@
+"""From weights to results: assignments, summaries and alerts under lasting ids."""

@@ -1,0 +1,223 @@
+"""Keeps the public record of events, and writes each advance's results."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from copmht.life.entry import Entry
+from copmht.publishing.alerts import Reason
+from copmht.publishing.chronicle import Chronicle, event_id, mentions
+from copmht.publishing.summary import TEXT_LENGTH
+from copmht.records import Story
+from copmht.results import (
+    Activity,
+    Alert,
+    Assignment,
+    EventChange,
+    Place,
+    Result,
+    State,
+    StoryResult,
+    iso_time,
+)
+
+
+class Record(Struct):
+    """The public record of a watch. A serial is the number in an event's id; 0 is no event."""
+
+    watch: str
+    last_serial: int = 0
+    chronicles: dict[int, Chronicle] = {}
+    keywords: dict[str, Literal["follow", "mute"]] = {}
+
+    def find(self, name: str) -> int | None:
+        """The event with this name or id, also if that id has merged."""
+        for serial, chronicle in self.chronicles.items():
+            if name in (chronicle.name, event_id(serial)) or name in chronicle.aliases:
+                return serial
+        return None
+
+
+class Publisher:
+    """One advance's results. Calls may come in any order; `results` puts them in the right one."""
+
+    def __init__(self, record: Record, now: float) -> None:
+        self.record, self.now = record, now
+        self._head: tuple[str, str] = (record.watch, iso_time(now))
+        self._stories: list[Result] = []
+        self._changes: list[Result] = []
+        self._assignments: list[Result] = []
+        self._states: list[Result] = []
+        self._alerts: list[Result] = []
+        self._joined: dict[int, list[tuple[Entry, float]]] = defaultdict(list)
+        self.changed: set[int] = set()  # serials whose state is due
+
+    def results(self) -> list[Result]:
+        return self._stories + self._changes + self._assignments + self._states + self._alerts
+
+    def stories(self, stories: Iterable[Story]) -> None:
+        self._stories += [
+            StoryResult(
+                *self._head,
+                s.id,
+                s.domain,
+                iso_time(s.time),
+                s.title[:TEXT_LENGTH],
+                s.text[:TEXT_LENGTH],
+                s.words,
+                s.url,
+                s.images[0] if s.images else None,
+                s.source,
+                None if s.lat is None or s.lon is None else Place(s.lat, s.lon),
+                s.meta,
+            )
+            for s in stories
+        ]
+
+    def edit(self, story: Story) -> None:
+        self.stories([story])
+        chronicles = self.record.chronicles
+        self.changed |= {serial for serial, c in chronicles.items() if c.summary.edit(story)}
+
+    def born(self, name: str | None = None, parent: int = 0) -> int:
+        self.record.last_serial = serial = self.record.last_serial + 1
+        self.record.chronicles[serial] = Chronicle.blank()
+        self.record.chronicles[serial].name = name
+        if parent:
+            self.change(serial, "split", parent=event_id(parent))
+        else:
+            self.change(serial, "born", name=name)
+        return serial
+
+    def merged(self, serial: int, survivor: int) -> None:
+        chronicles = self.record.chronicles
+        chronicles[survivor].absorb(chronicles.pop(serial), event_id(serial))
+        self.change(serial, "merged", into=event_id(survivor))
+        self.changed.add(survivor)
+
+    def ended(self, serial: int) -> None:
+        del self.record.chronicles[serial]
+        self.change(serial, "ended")
+
+    def change(self, serial: int, change: Any, **details: str | None) -> None:
+        self._changes.append(EventChange(*self._head, event_id(serial), change, **details))
+        self.changed.add(serial)
+
+    def assign(
+        self, entry: Entry, told: int, serial: int, probability: float, fit: float, final: bool
+    ) -> None:
+        """Publish a story's event, where `told` is the one it was last published with."""
+        story = entry.story
+        if serial != told:
+            domain = story.domain == "social"
+            if former := self.record.chronicles.get(told):
+                former.summary.stories[domain] -= 1
+                former.summary.retract(story)
+                self.changed.add(told)
+            if serial:
+                self.record.chronicles[serial].summary.stories[domain] += 1
+                self._joined[serial].append((entry, fit))
+        event = event_id(serial) if serial else None
+        self._assignments.append(
+            Assignment(
+                *self._head,
+                story.id,
+                story.domain,
+                event,
+                probability,
+                final,
+                entry.duplicate_of,
+                entry.late,
+            )
+        )
+
+    def digest(self, sensitivity: float) -> None:
+        """Bring summaries and evidence up to date with the assignments, and raise alerts."""
+        for serial, joined in sorted(self._joined.items()):
+            chronicle = self.record.chronicles[serial]
+            self.changed.add(serial)
+            originals = [(e.story, fit) for e, fit in joined if e.duplicate_of is None]
+            if originals:
+                chronicle.summary.add(*zip(*originals, strict=True))
+            witnesses = []
+            for entry, _ in joined:
+                if not entry.witnessed and entry.is_witness:
+                    entry.witnessed = True
+                    if chronicle.evidence.add(entry.story):
+                        witnesses.append(entry.story)
+            if witnesses:
+                chronicle.evidence.forget_rested_sources()
+                self._consider(serial, chronicle, witnesses, sensitivity)
+
+    def _consider(
+        self, serial: int, chronicle: Chronicle, witnesses: list[Story], sensitivity: float
+    ) -> None:
+        live = [story for story in witnesses if not story.backlog]
+        for keyword, action in self.record.keywords.items():
+            if action == "mute":
+                if mentions(" ".join([chronicle.title, *chronicle.summary.keywords]), keyword):
+                    chronicle.muted = chronicle.muted or keyword
+            elif not chronicle.followed and any(
+                mentions(f"{story.title} {story.text}", keyword) for story in witnesses
+            ):
+                chronicle.followed = keyword
+        history, evidence = chronicle.alerts, chronicle.evidence
+        reason = history.due(evidence, self.now, sensitivity)  # spent on a backlog too
+        if live and not chronicle.muted:
+            if reason:
+                self._alert(serial, chronicle, reason)
+            if chronicle.followed and history.development(
+                evidence, chronicle.summary.keywords, self.now
+            ):
+                self._alert(serial, chronicle, "watched")
+
+    def _alert(self, serial: int, chronicle: Chronicle, reason: Reason) -> None:
+        summary = chronicle.summary
+        chronicle.alerts.count += 1
+        self._alerts.append(
+            Alert(
+                *self._head,
+                id=f"{self.record.watch}/{event_id(serial)}/{chronicle.alerts.count}/{self.now:.0f}",
+                event=event_id(serial),
+                reason=reason,
+                title=chronicle.title,
+                keywords=summary.keywords,
+                news=summary.stories[0],
+                social=summary.stories[1],
+                examples=summary.examples,
+                followed=chronicle.followed if reason == "watched" else None,
+                place=summary.place,
+                image=summary.image,
+            )
+        )
+
+    def state(
+        self, serial: int, priors: list[float], uncertainties: list[float], vectors: Any
+    ) -> None:
+        chronicle = self.record.chronicles[serial]
+        summary = chronicle.summary
+        news, social = (
+            Activity(
+                summary.stories[domain],
+                round(chronicle.evidence.rate(domain, self.now), 3),
+                priors[domain],
+                uncertainties[domain],
+            )
+            for domain in (0, 1)
+        )
+        self._states.append(
+            State(
+                *self._head,
+                event_id(serial),
+                chronicle.title,
+                summary.keywords,
+                news,
+                social,
+                chronicle.name,
+                summary.place,
+                summary.image,
+                vectors,
+            )
+        )
