@@ -48,7 +48,7 @@ class ResultReader:
         return lines
 
     def poll(self, timeout: float = 0.5) -> list[Result]:
-        return list(_decoded(self.poll_lines(timeout)))
+        return list(decoded(self.poll_lines(timeout)))
 
     def caught_up(self) -> bool:
         """Raises `LogUnavailable` if the broker is down, which `poll` cannot tell from quiet."""
@@ -66,7 +66,7 @@ class ResultReader:
     def drain(self) -> Iterator[Result]:
         """Everything that is committed now."""
         for lines in self.drain_lines():
-            yield from _decoded(lines)
+            yield from decoded(lines)
 
     def save(self, positions: Mapping[int, int] | None = None) -> None:
         """Saves the reader's place, or an earlier copy of `positions`, under its name."""
@@ -89,7 +89,7 @@ class ResultReader:
         return all(self.positions[partition] >= end for partition, end in ends.items())
 
 
-def _decoded(lines: list[bytes]) -> Iterator[Result]:
+def decoded(lines: list[bytes]) -> Iterator[Result]:
     for line in lines:
         try:
             yield decode_result(line)

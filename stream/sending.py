@@ -21,17 +21,19 @@ def send(log: Log, records: Iterable[Story | Follow]) -> None:
     log.send(messages_of(records))
 
 
-def send_watermark(
-    log: Log, watch: str, until: float, domains: Iterable[Domain] = DOMAINS, *, replay: bool = False
-) -> None:
+def send_watermark(log: Log, watch: str, until: float, domains: Iterable[Domain] = DOMAINS) -> None:
     """Says that nothing older than `until` is coming, so that steps can close."""
-    log.send([message(watch, domain, Watermark(until, replay)) for domain in domains])
+    log.send([message(watch, domain, Watermark(until)) for domain in domains])
 
 
 def send_flush(log: Log, watch: str) -> None:
     """Makes every assignment so far final. The watch stays open."""
+    log.send(flush_messages([watch]))
+
+
+def flush_messages(watches: Iterable[str]) -> list[Message]:
     sent = time.time()
-    log.send([message(watch, domain, Flush(), sent) for domain in DOMAINS])
+    return [message(watch, domain, Flush(), sent) for watch in watches for domain in DOMAINS]
 
 
 def messages_of(records: Iterable[Story | Follow]) -> list[Message]:

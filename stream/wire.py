@@ -10,15 +10,17 @@ from copmht.records import Domain, Follow, Story
 from copmht.results import Result
 
 FORMAT = 1
-MAX_RECORD_BYTES = 900_000  # with room to spare in Kafka's default of 1 MiB
+MAX_MESSAGE_BYTES = 1_000_000  # Kafka's default is 1 MiB with all overhead
+MAX_RECORD_BYTES = 900_000  # of input, so that its results fit too
 MAX_WATCH_BYTES = 200
 
 
-class Watermark(Struct, tag="watermark"):
-    """Nothing older than `time` is coming in this domain."""
+class Watermark(Struct, tag="watermark", omit_defaults=True):
+    """Nothing older than `time` is coming in this domain. Without a time it is a sign of life."""
 
-    time: float
+    time: float | None = None
     replay: bool = False  # a file is being sent, so a pause is not yet silence
+    idle: bool = False  # written by the consumer, when both domains were silent
 
 
 class Idle(Struct, tag="idle"):
@@ -85,7 +87,7 @@ def decode_input(value: bytes | None, timestamp: float) -> tuple[Input, float]:
     sent = timestamp
     try:
         envelope = _envelopes.decode(value)
-        sent = timestamp if envelope.sent is None else envelope.sent
+        sent = timestamp if envelope.sent is None else min(envelope.sent, timestamp)
         if envelope.format != FORMAT:
             reason = f"format version {envelope.format}, but this consumer reads {FORMAT}"
         elif len(value) > MAX_RECORD_BYTES:
@@ -94,7 +96,7 @@ def decode_input(value: bytes | None, timestamp: float) -> tuple[Input, float]:
             return _inputs.decode(value), sent
     except _UNREADABLE as error:
         reason = f"not a valid record: {error}"
-    return Unusable(printable(reason), _story_id(value)), sent
+    return Unusable(printable(reason), story_id(value)), sent
 
 
 def encode_result(result: Result) -> bytes:
@@ -129,7 +131,7 @@ def _too_large(size: int) -> str:
     return f"too large: {size:,} bytes, and the limit is {MAX_RECORD_BYTES:,}"
 
 
-def _story_id(value: bytes) -> str | None:
+def story_id(value: bytes) -> str | None:
     try:
         return printable(msgspec.json.decode(value, type=_Named).id)
     except _UNREADABLE:

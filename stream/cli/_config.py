@@ -36,7 +36,8 @@ def _flags(command: click.Command) -> Iterator[tuple[str, click.Option]]:
 
 def _read_file(ctx: click.Context, _: click.Parameter, path: Path | None) -> None:
     """Top-level keys serve every command that has the flag; a `[command]` table serves one."""
-    if path is None and not DEFAULT_FILE.is_file():
+    named = path is not None
+    if not named and not DEFAULT_FILE.is_file():
         return
     path = path or DEFAULT_FILE
     try:
@@ -59,6 +60,11 @@ def _read_file(ctx: click.Context, _: click.Parameter, path: Path | None) -> Non
         own = _known(path, table, set(flags[name]))
         if name == ctx.info_name:
             settings |= own
+    if "featurizer" in settings and not named:
+        # A folder of downloaded stories may hold this file, and must not get to run code.
+        raise click.ClickException(
+            f"{path} names a featurizer to run: to allow it, --config {path}"
+        )
     ctx.default_map = {
         option.name: _as_typed(settings[flag], option)
         for flag, option in _flags(ctx.command)

@@ -1,8 +1,11 @@
 """How a consumer tracks its watches."""
 
-from msgspec import Struct, field
+from collections.abc import Iterable
 
-from copmht.records import Follow
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from copmht.records import DEFAULT_WATCH, Follow
 from copmht.settings import DAY, MINUTE, Settings
 
 
@@ -13,7 +16,7 @@ class Tracking(Struct, frozen=True, kw_only=True):
     horizon: how long ids are remembered; an unknown story older than this is too old.
     skew: how far a story may be dated after the moment it was sent.
     idle: wall-clock silence after which a domain is not waited for; 0 waits for ever.
-    given: events, with featurized examples, that every watch follows from its start.
+    given: events, with featurized examples, that watches follow from their start.
     keep_step: nobody chose `tracker.step`, so a restored watch keeps its own.
     """
 
@@ -24,3 +27,8 @@ class Tracking(Struct, frozen=True, kw_only=True):
     idle: float = 30.0
     given: tuple[Follow, ...] = ()
     keep_step: bool = False
+
+
+def given_to(watch: str, given: Iterable[Follow]) -> list[Follow]:
+    """A given event that names no watch of its own is followed by every watch."""
+    return [replace(f, watch=watch) for f in given if f.watch in (watch, DEFAULT_WATCH)]

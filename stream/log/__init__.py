@@ -9,7 +9,7 @@ __all__ = ["Log", "LogSettings", "Message", "Record", "Shard", "open_log"]
 def open_log(settings: LogSettings) -> Log:
     """Creates whatever does not exist yet."""
     if settings.kafka:
-        from stream.log.kafka import KafkaLog
+        from stream.log.kafka.log import KafkaLog
 
         return KafkaLog(settings)
     from stream.log.embedded import EmbeddedLog

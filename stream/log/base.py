@@ -1,7 +1,7 @@
 """The log that producers, consumer and subscribers share, whichever back end keeps it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, Self
 
 Topic = Literal["news", "social", "results", "checkpoints", "cursors"]
@@ -65,8 +65,8 @@ class Member(ABC):
     """One consumer's place in the group that shares out the partitions."""
 
     @abstractmethod
-    def partitions(self) -> set[int]:
-        """Those that it owns now. Call it often: that is also its sign of life."""
+    def partitions(self) -> set[int] | None:
+        """Those that it owns, or None until the group agrees. Each call is a sign of life."""
 
     @abstractmethod
     def writer(self, partition: int) -> Writer:
@@ -97,14 +97,18 @@ class Log(ABC):
         """Records before these offsets have expired."""
 
     @abstractmethod
+    def consumed(self) -> dict[Shard, int]:
+        """How far the consumers had read the story topics at their last commits."""
+
+    @abstractmethod
     def reader(self) -> Reader: ...
 
     @abstractmethod
     def join(self) -> Member: ...
 
     @abstractmethod
-    def expire(self, needed: Mapping[Shard, int]) -> None:
-        """Lets records before these offsets go, once they are older than the retention."""
+    def expire(self, needed: Callable[[], Mapping[Shard, int]]) -> None:
+        """Lets records before the `needed` offsets go, once they are older than the retention."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -112,6 +116,16 @@ class Log(ABC):
     @abstractmethod
     def latest(self, shard: Shard) -> dict[bytes, bytes]:
         """The value of every key on one partition of a compacted topic."""
+
+    def records(self, shard: Shard, reader: Reader) -> Iterator[Record]:
+        """All that one partition holds now."""
+        position, end = 0, self.ends(shard.topic)[shard]
+        while position < end:
+            if batch := reader.read({shard: position}, 0.1).get(shard):
+                yield from batch.records
+                position = batch.position
+            else:
+                self.ends(shard.topic)  # fails if the broker is gone
 
     def save_cursor(self, name: str, value: bytes | None) -> None:
         """Keeps a producer's or subscriber's place across restarts. None forgets it."""

@@ -3,12 +3,13 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 
 from filelock import FileLock, Timeout
 
+from copmht.records import DOMAINS
 from stream.errors import StreamError
 from stream.log.base import (
     COMPACTED,
@@ -55,6 +56,7 @@ class EmbeddedLog(Log):
         self._db.execute("PRAGMA journal_mode = WAL")
         self._db.execute(f"PRAGMA journal_size_limit = {64 << 20}")
         self._db.execute(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'}")
+        self._db.execute("CREATE TABLE IF NOT EXISTS consumed (topic PRIMARY KEY, offset)")
         for topic in TOPICS:
             self._db.execute(
                 f"CREATE TABLE IF NOT EXISTS {topic} (offset INTEGER PRIMARY KEY AUTOINCREMENT,"
@@ -77,13 +79,23 @@ class EmbeddedLog(Log):
         return 0
 
     def send(self, messages: Sequence[Message]) -> None:
-        now = time.time()
+        self.commit(messages, {})
+
+    def commit(self, messages: Sequence[Message], consumed: Mapping[Shard, int]) -> None:
         with self._transaction("IMMEDIATE") as db:
+            now = time.time()
             for topic, run in groupby(messages, lambda message: message.topic):
                 db.executemany(
                     f"REPLACE INTO {topic} (timestamp, key, value) VALUES (?, ?, ?)",
                     [(now, key, value) for _, key, value in run],
                 )
+            offsets = [(shard.topic, offset) for shard, offset in consumed.items()]
+            db.executemany("REPLACE INTO consumed VALUES (?, ?)", offsets)
+
+    def consumed(self) -> dict[Shard, int]:
+        with self._transaction() as db:
+            offsets = dict(db.execute("SELECT topic, offset FROM consumed"))
+        return {Shard(domain, 0): offsets.get(domain, 0) for domain in DOMAINS}
 
     def ends(self, *topics: Topic) -> dict[Shard, int]:
         with self._transaction() as db:
@@ -118,9 +130,10 @@ class EmbeddedLog(Log):
         with self._transaction() as db:
             return dict(db.execute(f"SELECT key, value FROM {shard.topic} WHERE value NOT NULL"))
 
-    def expire(self, needed: Mapping[Shard, int]) -> None:
+    def expire(self, needed: Callable[[], Mapping[Shard, int]]) -> None:
+        offsets = needed()
         with self._transaction("IMMEDIATE") as db:
-            for (topic, _), offset in needed.items():
+            for (topic, _), offset in offsets.items():
                 young = db.execute(
                     f"SELECT offset FROM {topic} WHERE offset < ? AND timestamp >= ?"
                     " ORDER BY offset LIMIT 1",
@@ -193,8 +206,7 @@ class _Writer(Writer):
         self._log = log
 
     def commit(self, messages: Sequence[Message], consumed: Mapping[Shard, int]) -> None:
-        # The checkpoint holds the offsets; only Kafka has tools that read a group's own copy.
-        self._log.send(messages)
+        self._log.commit(messages, consumed)
 
     def close(self) -> None:
         """The connection is the log's."""

@@ -14,6 +14,6 @@ class LogSettings:
     replication: int | None = None  # the broker's default, unless given
     retention: float = 7 * 86400.0
     timeout: float = 15.0  # for the broker to answer
-    session_timeout: float = 30.0  # after which a silent consumer loses its watches
+    session_timeout: float = 15.0  # after which a silent consumer loses its watches
     # Under kafka-python's names; it holds passwords, so it is never printed.
     security: dict[str, str] = field(default_factory=dict, repr=False)
