@@ -2,14 +2,20 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
 from prometheus_client import CollectorRegistry
-from tenacity import Retrying, retry_if_exception_type, stop_when_event_set, wait_exponential
+from tenacity import (
+    Retrying,
+    retry_if_exception_type,
+    sleep_using_event,
+    stop_when_event_set,
+    wait_exponential,
+)
 
-from copmht.records import Follow, Story
+from copmht.records import DOMAINS, Follow, Story
 from copmht.results import Result
 from producers.featurizer import Featurizer
 from producers.feeds.catalogue import sources_for
@@ -18,60 +24,67 @@ from producers.feeds.metrics import FeedMetrics
 from producers.feeds.poller import Poller
 from producers.feeds.settings import FeedSettings
 from producers.feeds.store import Store
+from stream.consumer.settings import given_to
 from stream.errors import LogUnavailable, StreamError
 from stream.log import Log
-from stream.sending import send, send_watermark
-from stream.tap import Tap, type_of
-from stream.wire import decode_input, decode_result
+from stream.sending import message, send, send_watermark
+from stream.tap import Bookmark, Tap, type_of
+from stream.wire import Watermark, decode_input, decode_result
 
 logger = logging.getLogger(__name__)
 
 
-def produce_live(
-    log: Log,
-    watch: str,
-    settings: FeedSettings,
-    featurize: Featurizer,
-    registry: CollectorRegistry,
-    stop: threading.Event,
-) -> None:
-    """Until `stop` is set. After the broker has been away, it goes on from the saved cursors."""
-    Retrying(
-        retry=retry_if_exception_type(LogUnavailable),
-        wait=wait_exponential(max=60),
-        before_sleep=lambda _: logger.warning("The broker is away; the feeds wait for it."),
-        sleep=stop.wait,
-        stop=stop_when_event_set(stop),
-        reraise=True,
-    )(_produce, log, watch, settings, featurize, FeedMetrics(registry), stop)
+class LiveProducer:
+    def __init__(
+        self,
+        log: Log,
+        watch: str,
+        settings: FeedSettings,
+        featurize: Featurizer,
+        registry: CollectorRegistry,
+        given: Sequence[Follow] = (),
+    ) -> None:
+        """Make it before a consumer starts: it holds the watch's clock until the first poll."""
+        self._log, self._watch, self._settings, self._featurize = log, watch, settings, featurize
+        self._sources = sources_for(settings)
+        if not self._sources:
+            raise StreamError("There is nothing to poll: give a --feed, or a query to search for.")
+        self._metrics = FeedMetrics(registry)
+        log.send([message(watch, domain, Watermark(replay=True)) for domain in DOMAINS])
+        send(log, given_to(watch, given))
 
+    def run(self, stop: threading.Event) -> None:
+        """Until `stop` is set. After an outage of the broker it goes on from the saved cursors."""
+        logger.info("Polling %d feeds every %g seconds.", len(self._sources), self._settings.poll)
+        Retrying(
+            retry=retry_if_exception_type(LogUnavailable),
+            wait=wait_exponential(max=60),
+            before_sleep=lambda _: logger.warning("The broker is away; the feeds wait for it."),
+            sleep=sleep_using_event(stop),
+            stop=stop_when_event_set(stop),
+            reraise=True,
+        )(self._poll, stop)
 
-def _produce(
-    log: Log,
-    watch: str,
-    settings: FeedSettings,
-    featurize: Featurizer,
-    metrics: FeedMetrics,
-    stop: threading.Event,
-) -> None:
-    store = Store(log, f"feeds/{watch}")
-    sources = sources_for(settings)
-    if not sources:
-        raise StreamError("There is nothing to poll: give a --feed, or a query to search for.")
-    logger.info("Polling %d feeds every %g seconds.", len(sources), settings.poll)
+    def _poll(self, stop: threading.Event) -> None:
+        settings, sources = self._settings, list(self._sources)
+        store = Store(self._log, f"feeds/{self._watch}")
 
-    def publish(stories: list[Story], read_until: float | None) -> None:
-        if stories:
-            send(log, featurize([replace(story, watch=watch) for story in stories]))
+        def changes() -> Iterator[Result | Follow]:
+            yield from _changes(self._watch, tap)
+            store.save("bookmark", tap.bookmark())
+
+        with Tap(self._log, "news", "results", start=store.load("bookmark", Bookmark, [])) as tap:
+            if settings.flickr and settings.lookups_per_hour:
+                sources.append(Lookups(settings, store, changes))
+            Poller(sources, settings, store, self._metrics).run(self._publish, stop)
+
+    def _publish(self, stories: list[Story], read_until: float | None) -> None:
         if backlog := sum(story.backlog for story in stories):
-            logger.info("Tracking %d earlier stories; they raise no alerts.", backlog)
+            logger.info("Reading %d earlier stories; they raise no alerts.", backlog)
+        if stories:
+            send(self._log, self._featurize([replace(s, watch=self._watch) for s in stories]))
         if read_until:
-            send_watermark(log, watch, read_until)
-
-    with Tap(log, "news", "results") as tap:
-        if settings.flickr and settings.lookups_per_hour:
-            sources.append(Lookups(settings, store, lambda: _changes(watch, tap)))
-        Poller(sources, settings, store, metrics).run(publish, stop)
+            send_watermark(self._log, self._watch, read_until)
 
 
 def _changes(watch: str, tap: Tap) -> Iterator[Result | Follow]:

@@ -45,7 +45,7 @@ class Client:
     async def get(
         self,
         address: str,
-        params: Mapping[str, str | int],
+        params: Mapping[str, str],
         asked: Collection[str],
         conditions: dict[str, str] | None = None,
     ) -> Page | None:

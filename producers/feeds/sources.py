@@ -81,7 +81,7 @@ class FlickrSearch:
         photos: list[Story] = []
         number, pages_left, gap, caught_up = 1, _API_PAGES_PER_POLL, False, False
         while pages_left and not caught_up:
-            params = {"sort": "date-posted-asc", "min_upload_date": after, "page": number}
+            params = {"sort": "date-posted-asc", "min_upload_date": f"{after}", "page": f"{number}"}
             try:
                 page = await search_flickr(client, self.settings, self.query, self.asked, params)
             except FeedError:
@@ -114,7 +114,7 @@ async def search_flickr(
     settings: FeedSettings,
     text: str,
     asked: Collection[str],
-    params: Mapping[str, str | int],
+    params: Mapping[str, str],
 ) -> Page:
     if not client.manners.spend("flickr", _API_CALLS_PER_HOUR):
         raise FeedError("this hour's calls to Flickr's API are used up")

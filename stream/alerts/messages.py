@@ -39,7 +39,7 @@ def alert_message(alert: Alert, web_url: str | None) -> Message:
     place, page = _place_name(alert), _page(alert, web_url)
     alert = _defused(alert)
     counts = f"{alert.news} news, {alert.social} social"
-    watch = alert.watch != DEFAULT_WATCH and f"watch {defuse(alert.watch)}"
+    watch = None if alert.watch == DEFAULT_WATCH else f"watch {defuse(alert.watch)}"
     when = f"{alert.time[:10]} {alert.time[11:16]} UTC"
     lines = [
         alert.followed and f"You follow: {alert.followed}",

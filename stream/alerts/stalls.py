@@ -10,9 +10,9 @@ from contextlib import suppress
 from stream.alerts.messages import Message, notice_message
 from stream.consumer.checkpoint import unread
 from stream.errors import LogUnavailable
-from stream.log import Log
+from stream.log import Log, Record
 from stream.tap import Tap, type_of
-from stream.wire import watch_named
+from stream.wire import Watermark, decode_input, watch_named
 
 
 class Stalls:
@@ -37,11 +37,11 @@ class Stalls:
     def _listen(self) -> None:
         """A poller sends watermarks while any of its feeds answers, even with no news."""
         for record in self._inputs.drain():
-            watch, kind = watch_named(record.key), type_of(record)
-            if self._watch in (None, watch) and kind not in ("idle", "follow"):
+            watch = watch_named(record.key)
+            if self._watch in (None, watch) and _is_from_a_source(record):
                 self._heard.pop(None, None)
                 self._heard[watch] = time.monotonic()
-                if kind == "flush":  # the end of a file: no more is expected
+                if type_of(record) == "flush":  # the end of a file: no more is expected
                     del self._heard[watch]
 
     def _watch_tracker(self) -> None:
@@ -79,3 +79,11 @@ class Stalls:
     def _span(self) -> str:
         patience = self._patience
         return f"{patience / 60:.0f} minutes" if patience >= 120 else f"{patience:g} seconds"
+
+
+def _is_from_a_source(record: Record) -> bool:
+    """The consumer writes to the story topics too, precisely when they fall silent."""
+    if type_of(record) != "watermark":
+        return type_of(record) not in ("idle", "follow")
+    watermark, _ = decode_input(record.value, record.timestamp)
+    return isinstance(watermark, Watermark) and not watermark.idle

@@ -17,6 +17,7 @@ from tenacity import (
     RetryCallState,
     Retrying,
     retry_if_exception_type,
+    sleep_using_event,
     stop_when_event_set,
     wait_exponential,
 )
@@ -29,8 +30,8 @@ from stream.alerts.messages import Message, alert_message, digest_message
 from stream.alerts.receivers import DeliveryError, Receiver, Terminal
 from stream.alerts.settings import AlertSettings, Wanted
 from stream.errors import LogUnavailable
-from stream.log import Log, Shard
-from stream.tap import Tap, type_of
+from stream.log import Log
+from stream.tap import Bookmark, Tap, type_of
 from stream.wire import decode_result
 
 logger = logging.getLogger(__name__)
@@ -43,7 +44,7 @@ _backoff = wait_exponential(max=60)
 
 
 class Place(Struct):
-    positions: dict[int, int] = {}
+    bookmark: Bookmark = []
     matched: list[int] = []  # the filter's memory
 
 
@@ -85,8 +86,7 @@ class Subscriber:
         self._name = f"{receiver.name}/{xxh32_hexdigest(filters)}"
         self._store = Store(log, "alerts") if resume else None
         place = self._store.load(self._name, Place, Place()) if self._store else Place()
-        positions = {Shard("results", p): offset for p, offset in place.positions.items()}
-        self._tap = Tap(log, "results", positions=positions)
+        self._tap = Tap(log, "results", start=place.bookmark)
         self._filter = Filter(wanted, place.matched)
         self._types = ("alert", "story") if wanted.queries else ("alert",)
         self._waiting: list[Waiting] = []
@@ -103,7 +103,7 @@ class Subscriber:
         retrying = Retrying(
             retry=retry_if_exception_type((DeliveryError, LogUnavailable)),
             wait=_pause,
-            sleep=closing.wait,
+            sleep=sleep_using_event(closing),
             stop=stop_when_event_set(closing),
             retry_error_callback=lambda _: None,
         )
@@ -183,8 +183,7 @@ class Subscriber:
 
     def _save(self) -> None:
         if self._store:
-            positions = {shard.partition: at for shard, at in self._tap.positions.items()}
-            self._store.save(self._name, Place(positions, list(self._filter.matched)))
+            self._store.save(self._name, Place(self._tap.bookmark(), list(self._filter.matched)))
         self._saved = time.monotonic()
 
 

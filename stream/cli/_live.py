@@ -1,5 +1,6 @@
 """Flags of the live sources and of the alerts."""
 
+import unicodedata
 from typing import Any
 
 import click
@@ -23,13 +24,16 @@ class WebAddress(click.ParamType[str]):
         return url
 
 
-def check_queries(
-    _: click.Context, __: click.Parameter, queries: tuple[str, ...]
-) -> tuple[str, ...]:
-    for query in queries:
-        if not any(map(str.isalnum, query)) or not query.isprintable():
-            raise click.BadParameter(f"{query!r} is not a word or a phrase")
-    return queries
+def check_queries(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(phrase, texts))
+
+
+def phrase(text: str) -> str:
+    text = " ".join(text.split())
+    kinds = {unicodedata.category(character) for character in text}
+    if not any(map(str.isalnum, text)) or kinds & {"Cc", "Cs"}:
+        raise click.BadParameter(f"{text!r} is not a word or a phrase")
+    return text
 
 
 def _feed_settings(

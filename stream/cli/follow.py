@@ -1,0 +1,40 @@
+import time
+
+import click
+
+from copmht.records import Follow, Story
+from producers.settings import FeatureSettings
+from stream.cli._following import send_change, what_argument
+from stream.cli._options import feature_options, log_options, watch_option
+from stream.log import LogSettings
+
+
+@click.command()
+@what_argument
+@click.option("--name", help="A short name for the described event.")
+@click.option("--keyword", is_flag=True, help="Take several words as a keyword too.")
+@watch_option
+@feature_options
+@log_options
+def command(
+    what: str,
+    name: str | None,
+    keyword: bool,
+    watch: str,
+    features: FeatureSettings,
+    log_settings: LogSettings,
+) -> None:
+    """Get `watched` alerts about an event: its first match, then new developments.
+
+    WHAT is an event's id, a keyword, or a description of several words. A description needs
+    the same feature settings as the watch.
+    """
+    if keyword and name:
+        raise click.UsageError("--name is for a description, not for a --keyword")
+    change = Follow(name=name or what, watch=watch)
+    if name or (" " in what and not keyword):
+        from producers.featurizer import Featurizer
+
+        story = Story(id=change.name, time=time.time(), domain="news", text=what, watch=watch)
+        [change.example] = Featurizer(features)([story])
+    send_change(log_settings, change, f"Following {change.name!r}.")

@@ -1,0 +1,19 @@
+import click
+
+from copmht.records import Follow
+from stream.cli._following import send_change, what_argument
+from stream.cli._options import log_options, watch_option
+from stream.log import LogSettings
+
+
+@click.command()
+@what_argument
+@watch_option
+@log_options
+def command(what: str, watch: str, log_settings: LogSettings) -> None:
+    """Undo `follow` or `mute`.
+
+    WHAT is the id, keyword, description or name that was given there.
+    """
+    change = Follow(action="unfollow", name=what, watch=watch)
+    send_change(log_settings, change, f"No longer following {what!r}.")
