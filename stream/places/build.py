@@ -91,11 +91,16 @@ def build_places(packages: Path) -> list[NamedPlace]:
             places.append(_place("town", name, [town], other_scripts.get((code, name), ())))
     for (country, region), towns in areas.items():
         places.append(_place("region" if region else "country", region or country, towns))
-    # "In March" and "in Central ..." are never about those places.
     return sorted(
-        (p for p in places if not (p.needs_cue and zipf_frequency(p.own_name, "en") > 5)),
+        (place for place in places if not _is_just_a_word(place)),
         key=lambda place: (-place.thousands, place.name, place.kind),
     )
+
+
+def _is_just_a_word(place: NamedPlace) -> bool:
+    """Unlike "in Nice", "in March" and "in Central ..." are never about those places."""
+    is_city = place.kind == "town" and place.thousands * 1000 >= WELL_KNOWN_TOWN
+    return place.needs_cue and not is_city and zipf_frequency(place.own_name, "en") > 5
 
 
 def build_outlines(topology: dict[str, Any]) -> list[list[int]]:

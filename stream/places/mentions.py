@@ -1,5 +1,6 @@
 """The places whose names several stories agree on."""
 
+import math
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -17,6 +18,8 @@ FAMOUS = 1000  # thousands of inhabitants
 LONGEST_NAME = 4  # words
 CUES = frozenset(["in", "near", "outside", "across", "en", "à", "bei"])
 Setting = Literal["cued", "alone", "in a name"]  # "in Victoria", "Victoria", "Queen Victoria"
+# Of an inhabitant: New York and São Paulo more often mean the city than the state.
+_WEIGHT = {"country": 1000, "region": 0.2, "town": 1}
 _DETAIL = {"country": 0, "region": 1, "town": 2}
 
 # A run of capitalised or caseless words and hashtags, with the small words inside some names.
@@ -79,24 +82,25 @@ def places_named_by(witnesses: Iterable[Iterable[str]]) -> list[tuple[NamedPlace
         settings.update(mentions)
 
     known = _by_key()
-    areas = {place.own_name for key in named for place in known[key] if place.kind != "town"}
 
-    def support(place: NamedPlace) -> int:
-        return sum(area in areas for area in {place.region, place.country} - {place.own_name})
-
-    def plausibility(place: NamedPlace) -> float:
-        # New York and São Paulo more often mean the city than the state.
-        size = {"country": 1000, "region": 0.2, "town": 1}[place.kind] * place.thousands
-        return size * 12.0 ** support(place)
+    def support(place: NamedPlace, count: int) -> int:
+        """How much likelier it is when its region or country is named nearly as often."""
+        areas = {place.country: 10, place.region: 200}
+        return math.prod(
+            weight
+            for area, weight in areas.items()
+            if area != place.own_name and named[name_key(area)] >= count / 4
+        )
 
     found: Counter[NamedPlace] = Counter()
     for key, count in sorted(named.items()):
-        place = max(known[key], key=plausibility)
+        place = max(known[key], key=lambda p: _WEIGHT[p.kind] * p.thousands * support(p, count))
         cued, alone = settings[key, "cued"], settings[key, "alone"]
         if place.needs_cue:
-            is_place = cued >= (1 if support(place) else max(2, count / 5))
+            is_place = cued >= (1 if support(place, count) > 1 else max(2, count / 5))
         else:
-            is_place = place.thousands >= FAMOUS or cued + alone >= count / 3
+            is_famous = place.kind != "region" and place.thousands >= FAMOUS
+            is_place = is_famous or cued + alone >= count / 3
         if is_place:
             found[place] += count
     return _agreed(found)
