@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from msgspec.structs import replace
 from prometheus_client import CollectorRegistry
@@ -26,12 +27,19 @@ from producers.feeds.settings import FeedSettings
 from producers.feeds.store import Store
 from stream.consumer.settings import given_to
 from stream.errors import LogUnavailable, StreamError
+from stream.features import ImageFailures, SameFeatures
 from stream.log import Log
 from stream.sending import message, send, send_watermark
 from stream.tap import Bookmark, Tap, type_of
 from stream.wire import Watermark, decode_input, decode_result
 
 logger = logging.getLogger(__name__)
+
+_BATCH = 64  # stories between two looks at whether to stop
+
+
+class _Stopped(Exception):
+    """A round is dropped unsent. Its cursors are not saved, so the next start fetches it again."""
 
 
 class LiveProducer:
@@ -40,16 +48,18 @@ class LiveProducer:
         log: Log,
         watch: str,
         settings: FeedSettings,
-        featurize: Featurizer,
+        featurizer: Featurizer,
         registry: CollectorRegistry,
         given: Sequence[Follow] = (),
     ) -> None:
         """Make it before a consumer starts: it holds the watch's clock until the first poll."""
-        self._log, self._watch, self._settings, self._featurize = log, watch, settings, featurize
+        self._log, self._watch, self._settings = log, watch, settings
+        self._featurize = SameFeatures(log, featurizer)
         self._sources = sources_for(settings)
         if not self._sources:
             raise StreamError("There is nothing to poll: give a --feed, or a query to search for.")
         self._metrics = FeedMetrics(registry)
+        ImageFailures(featurizer, registry)
         log.send([message(watch, domain, Watermark(replay=True)) for domain in DOMAINS])
         send(log, given_to(watch, given))
 
@@ -76,15 +86,23 @@ class LiveProducer:
         with Tap(self._log, "news", "results", start=store.load("bookmark", Bookmark, [])) as tap:
             if settings.flickr and settings.lookups_per_hour:
                 sources.append(Lookups(settings, store, changes))
-            Poller(sources, settings, store, self._metrics).run(self._publish, stop)
+            poller = Poller(sources, settings, store, self._metrics)
+            with suppress(_Stopped):
+                poller.run(partial(self._publish, stop), stop)
 
-    def _publish(self, stories: list[Story], read_until: float | None) -> None:
+    def _publish(self, stop: threading.Event, stories: list[Story], until: float | None) -> None:
+        """All at once: while images download, the consumer would take a pause for silence."""
         if backlog := sum(story.backlog for story in stories):
             logger.info("Reading %d earlier stories; they raise no alerts.", backlog)
-        if stories:
-            send(self._log, self._featurize([replace(s, watch=self._watch) for s in stories]))
-        if read_until:
-            send_watermark(self._log, self._watch, read_until)
+        featurized: list[Story] = []
+        for first in range(0, len(stories), _BATCH):
+            if stop.is_set():
+                raise _Stopped
+            batch = stories[first : first + _BATCH]
+            featurized += self._featurize([replace(story, watch=self._watch) for story in batch])
+        send(self._log, featurized)
+        if until:
+            send_watermark(self._log, self._watch, until)
 
 
 def _changes(watch: str, tap: Tap) -> Iterator[Result | Follow]:

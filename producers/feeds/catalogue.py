@@ -1,5 +1,6 @@
 """From the user's settings to the sources that they mean."""
 
+import logging
 from collections.abc import Iterator
 from urllib.parse import quote
 
@@ -16,8 +17,12 @@ from producers.feeds.sources import (
 )
 from producers.feeds.text import as_tag
 
+logger = logging.getLogger(__name__)
+
 
 def sources_for(settings: FeedSettings) -> list[Source]:
+    if not settings.queries and (settings.google_news or settings.mastodon):
+        logger.warning("Google News and Mastodon are asked only about queries; there are none.")
     asked = query_tags(settings)
     sources: list[Source] = [Feed(service_of(url), url, asked=asked) for url in settings.feeds]
     for query in settings.queries:

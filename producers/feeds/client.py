@@ -10,10 +10,11 @@ from msgspec import Struct
 from xxhash import xxh32_hexdigest
 
 from producers.download import DownloadError, fetch
+from producers.feeds.apart import parse_apart
 from producers.feeds.page import FeedError, Page
-from producers.feeds.parse import parse_page
 
 MAX_FEED_BYTES = 10 * 2**20
+_PARSERS = 2
 _HOUR = 3600
 _LONGEST_PAUSE_SECONDS = 24 * _HOUR
 _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
@@ -41,6 +42,7 @@ class Manners(Struct):
 class Client:
     def __init__(self, manners: Manners, timeout: float) -> None:
         self.manners, self._timeout = manners, timeout
+        self._parsers = asyncio.Semaphore(_PARSERS)
 
     async def get(
         self,
@@ -50,7 +52,8 @@ class Client:
         conditions: dict[str, str] | None = None,
     ) -> Page | None:
         """None means that nothing changed. A good reply updates `conditions`. Raises FeedError."""
-        await asyncio.sleep(self.manners.pause(service_of(address)))
+        service = service_of(address)
+        await asyncio.sleep(self.manners.pause(service))
         url = httpx.URL(address).copy_merge_params(params) if params else httpx.URL(address)
         try:
             # The user chose this host, so it may be on their own network. One that it
@@ -67,11 +70,12 @@ class Client:
         if reply.status == httpx.codes.NOT_MODIFIED:
             return None
         if reply.status != httpx.codes.OK:
-            pause = retry_after(reply.headers)
-            self.manners.not_before[service_of(address)] = time.time() + pause
+            if (pause := retry_after(reply.headers)) > self.manners.pause(service):
+                self.manners.not_before[service] = time.time() + pause
             raise FeedError(f"HTTP {reply.status}")
         content_type = reply.headers.get("Content-Type", "")
-        page = await asyncio.to_thread(parse_page, reply.body, asked, content_type)
+        async with self._parsers:
+            page = await parse_apart(reply.body, asked, content_type)
         if conditions is not None:
             conditions.clear()
             headers = httpx.Headers(reply.headers.raw, "latin-1")  # to send back the same bytes

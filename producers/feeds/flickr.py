@@ -28,7 +28,8 @@ _CAMERA_TEXT = re.compile(
     re.I,
 )
 _APP_TAG = re.compile(
-    r".+:.+=.*|square|squareformat|iphoneography|instagramapp|eyefi|geotagged|ifttt|https?\w+", re.I
+    r"[^:]+:[^=]+=.*|square|squareformat|iphoneography|instagramapp|eyefi|geotagged|ifttt|https?\w+",
+    re.I,
 )
 
 

@@ -29,7 +29,7 @@ _PATIENCE_SECONDS = 5.0
 _STOP_CHECK_SECONDS = 0.1
 
 # A round's stories, and the time up to which the sources have been read (None: none answered).
-# It returns once they are stored.
+# It returns once they are stored, and raises if they are not.
 Publish = Callable[[list[Story], float | None], None]
 
 
@@ -118,8 +118,9 @@ class Poller:
                 logger.info("Feed %s works again.", name)
             if harvest.gap and not polled.in_gap:
                 logger.warning("Feed %s may have a gap: a full page held only new items.", name)
-            polled.failure, polled.answered, polled.in_gap = None, True, harvest.gap
+            polled.failure, polled.in_gap = None, harvest.gap
             self._metrics.succeeded(name, harvest)
+        polled.answered = harvest is not None
         polled.tried.set()
         return harvest
 

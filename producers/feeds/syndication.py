@@ -8,7 +8,6 @@ from collections.abc import Collection
 from typing import Any
 
 import feedparser
-import httpx
 from feedparser.encodings import convert_to_utf8
 from xxhash import xxh3_64_hexdigest
 
@@ -16,7 +15,7 @@ from copmht.records import Story
 from producers.feeds import flickr
 from producers.feeds.page import MAX_TEXT, MAX_TITLE, UNDATED, FeedError, Page, place
 from producers.feeds.text import first_image, one_line, plain, with_tags
-from producers.feeds.urls import site, web_url
+from producers.feeds.urls import host_of, site, web_url
 from producers.stories import canonical_url
 
 Element = dict[str, Any]  # a feed's head or one of its entries, as feedparser gives them
@@ -108,7 +107,7 @@ def _post(entry: Element, asked: Collection[str]) -> Story:
     """Mastodon's titles are absent or boilerplate, and only the link names the author."""
     link = web_url(entry.get("link"))
     account = _ACCOUNT.search(link or "")
-    source = f"{account[1]}@{httpx.URL(link or '').host}" if account else site(link)
+    source = f"{account[1]}@{host_of(link)}" if account else site(link)
     text = plain(entry.get("summary", ""))[:MAX_TEXT]
     sensitive = entry.get("media_rating", {}).get("content") == "adult"
     return Story(

@@ -9,7 +9,7 @@ from xxhash import xxh3_64_intdigest
 from copmht.results import Alert, StoryResult
 from stream.alerts.settings import Wanted
 
-_REMEMBERED = 5000
+_REMEMBERED = 2000
 _ACCENT = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Hangul}]")
 

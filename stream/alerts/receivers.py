@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import sys
 from typing import Protocol
 from urllib.parse import quote
 
@@ -37,7 +38,9 @@ class Terminal:
     name = "terminal"
 
     def send(self, message: Message) -> None:
-        click.echo(f"{click.style(message.title, bold=True)}\n{message.body}\n")
+        text = f"{click.style(message.title, bold=True)}\n{message.body}\n"
+        # A character that this terminal lacks must not block the alerts behind it.
+        click.echo(text.encode(sys.stdout.encoding, "replace").decode(sys.stdout.encoding))
 
 
 class Webhook:

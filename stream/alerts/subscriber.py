@@ -39,7 +39,7 @@ logger = logging.getLogger(__name__)
 MANY = 5  # more delayed alerts than this become a digest
 MAX_DIGEST = 200
 _CHECK_SECONDS = 0.2
-_SAVE_SECONDS = 60
+_SAVE_SECONDS = 300  # while there is nothing to deliver
 _backoff = wait_exponential(max=60)
 
 

@@ -5,20 +5,24 @@ import click
 from copmht.records import Follow
 from stream.cli._live import phrase
 from stream.errors import StreamError
-from stream.log import LogSettings, open_log
+from stream.log import Log, LogSettings, open_log
 
 what_argument = click.argument(
     "what", nargs=-1, required=True, callback=lambda _, __, words: phrase(" ".join(words))
 )
 
 
-def send_change(log_settings: LogSettings, change: Follow, done: str) -> None:
-    from stream.following import request
-
+def open_watched(log_settings: LogSettings) -> Log:
+    """A log that is there already: a change sent to a new one would reach nobody."""
     if not (log_settings.kafka or log_settings.data.is_dir()):
         raise StreamError(
             f"There is no watch in {log_settings.data}: give the same --data or --kafka as to it."
         )
-    with open_log(log_settings) as log:
-        read = request(log, change)
+    return open_log(log_settings)
+
+
+def send_change(log: Log, change: Follow, done: str) -> None:
+    from stream.following import request
+
+    read = request(log, change)
     click.echo(done if read else f"{done} No tracker has read this yet; it waits.", err=True)

@@ -4,7 +4,7 @@ import click
 
 from copmht.records import Follow, Story
 from producers.settings import FeatureSettings
-from stream.cli._following import send_change, what_argument
+from stream.cli._following import open_watched, send_change, what_argument
 from stream.cli._options import feature_options, log_options, watch_option
 from stream.log import LogSettings
 
@@ -32,9 +32,11 @@ def command(
     if keyword and name:
         raise click.UsageError("--name is for a description, not for a --keyword")
     change = Follow(name=name or what, watch=watch)
-    if name or (" " in what and not keyword):
-        from producers.featurizer import Featurizer
+    with open_watched(log_settings) as log:
+        if name or (" " in what and not keyword):
+            from producers.featurizer import Featurizer
+            from stream.features import SameFeatures
 
-        story = Story(id=change.name, time=time.time(), domain="news", text=what, watch=watch)
-        [change.example] = Featurizer(features)([story])
-    send_change(log_settings, change, f"Following {change.name!r}.")
+            story = Story(id=change.name, time=time.time(), domain="news", text=what, watch=watch)
+            [change.example] = SameFeatures(log, Featurizer(features))([story])
+        send_change(log, change, f"Following {change.name!r}.")

@@ -1,7 +1,7 @@
 import click
 
 from copmht.records import Follow
-from stream.cli._following import send_change, what_argument
+from stream.cli._following import open_watched, send_change, what_argument
 from stream.cli._options import log_options, watch_option
 from stream.log import LogSettings
 
@@ -17,4 +17,5 @@ def command(what: str, watch: str, log_settings: LogSettings) -> None:
     keywords hold.
     """
     change = Follow(action="mute", name=what, watch=watch)
-    send_change(log_settings, change, f"Muted {what!r}.")
+    with open_watched(log_settings) as log:
+        send_change(log, change, f"Muted {what!r}.")

@@ -1,7 +1,7 @@
 import click
 
 from copmht.records import Follow
-from stream.cli._following import send_change, what_argument
+from stream.cli._following import open_watched, send_change, what_argument
 from stream.cli._options import log_options, watch_option
 from stream.log import LogSettings
 
@@ -16,4 +16,5 @@ def command(what: str, watch: str, log_settings: LogSettings) -> None:
     WHAT is the id, keyword, description or name that was given there.
     """
     change = Follow(action="unfollow", name=what, watch=watch)
-    send_change(log_settings, change, f"No longer following {what!r}.")
+    with open_watched(log_settings) as log:
+        send_change(log, change, f"No longer following {what!r}.")

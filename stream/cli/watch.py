@@ -1,4 +1,3 @@
-import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,8 +21,6 @@ from stream.cli._web import web_options
 from stream.consumer.settings import Tracking
 from stream.log import LogSettings, open_log
 from stream.web.settings import WebSettings
-
-logger = logging.getLogger(__name__)
 
 _POLLS_IN_A_STALL = 3
 
@@ -81,9 +78,8 @@ def command(
         producer = LiveProducer(log, watch, feeds, featurizer, monitor.registry)
         with (
             monitor.serving(*metrics_address),
-            serving(log, web, log_settings.data, monitor.registry.collect) as url,
+            serving(log, web, log_settings.data, monitor.registry.collect),
             delivering(log, wanted, alerts, monitor.registry, stop, resume_terminal=True),
             consuming(log, tracking, monitor, stop),
         ):
-            logger.info("Watching. Alerts appear here; all events are at %s", url)
             producer.run(stop)

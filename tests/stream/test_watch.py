@@ -233,10 +233,12 @@ def test_follow_mute_and_unfollow_while_it_runs(world):
     with world.watch("flood"):
         world.wait_until_tracked(BACKLOG)
         description = "A wildfire on Mount Karra threatens Pinedale"
+        assert "other features" in world.run("follow", description, "--text", "words")[0]
         assert world.run("follow", description, "--name", "Karra")[1] == 0
-        for change in (["follow", "viaduct"], ["unfollow", "viaduct"], ["mute", "Harwick dam"]):
+        for change in (["follow", "Lorn"], ["unfollow", "Lorn"], ["mute", "Harwick dam"]):
             assert world.run(*change)[1] == 0
-        for number, title in enumerate([*FLOOD, "Orsk viaduct collapses", FIRE[0]]):
+        later = "Oil leaks from the sunken ferry Aurelia off Cape Lorn"
+        for number, title in enumerate([*FLOOD, FIRE[0], later]):
             world.report(number, title)
         world.wait_until_tracked(BACKLOG + 6)
         [ferry] = {r.event for r in world.results() if type(r) is State and "Aurelia" in r.title}
@@ -245,7 +247,7 @@ def test_follow_mute_and_unfollow_while_it_runs(world):
         world.wait_until_tracked(BACKLOG + 7)
     karra, aurelia = world.inbox.of(type="alert")
     assert (karra["reason"], karra["followed"]) == ("watched", "Karra")
-    assert (aurelia["reason"], aurelia["event"]) == ("watched", ferry)
+    assert (aurelia["reason"], aurelia["followed"]) == ("watched", ferry)
 
 
 def test_the_parts_as_separate_processes_report_stalls(world):

@@ -13,6 +13,7 @@ from prometheus_client import CollectorRegistry
 
 from copmht.records import Follow, Story
 from copmht.results import Activity, EventChange, State, iso_time
+from producers.feeds import apart
 from producers.feeds.catalogue import sources_for
 from producers.feeds.client import Client, Manners, retry_after, service_of
 from producers.feeds.cursor import Cursor
@@ -164,6 +165,17 @@ def test_when_no_feed_answers_it_says_so_backs_off_and_holds_the_clock(
     assert caplog.text.count("No feed can be reached") == 1
     assert {watermark for _, watermark in run.rounds} == {None}
     assert server.requests[4].time - server.requests[3].time >= 8 * 0.05
+
+
+def test_a_feed_that_would_take_hours_to_parse_is_given_up(server, local, monkeypatch):
+    monkeypatch.setattr(apart, "PARSE_SECONDS", 0.5)
+    endless = item("a", extra=f"<author>{'a' * 2_000_000}</author>")
+    ask = Asker(*sources_for(local(feeds=(server.route("/feed", Outlet(endless)),))))
+    with pytest.raises(FeedError, match="could not be parsed within"):
+        ask()
+    monkeypatch.undo()
+    server.route("/feed", Outlet(item("a")))
+    assert len(ask().stories) == 1
 
 
 def test_retry_after_is_obeyed_also_across_a_restart(server, local, store):
