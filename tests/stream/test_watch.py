@@ -174,6 +174,7 @@ def test_one_alert_for_an_event_in_both_domains_despite_bad_servers_and_a_restar
     for cause in ("HTTP 429", "HTTP 500", "an HTML page", "no complete answer"):
         assert output.count(cause) == 1
     assert all(outlet.unchanged for outlet in world.outlets[2:])
+    assert not any(request.path.endswith(".jpg") for request in server.requests)  # loopback
 
     world.report(2, FLOOD[2])
     with world.watch("wildfire", "flood", "ferry"):

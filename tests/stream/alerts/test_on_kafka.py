@@ -12,16 +12,17 @@ from stream.alerts.settings import AlertSettings, Wanted
 from stream.log import LogSettings, Message, open_log
 from stream.wire import encode_result
 from tests.feed_servers import Inbox, wait_for
+from tests.kafka_broker import new_prefix
 from tests.stream.alerts.samples import alert
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "subscriber.py"
 
 
 def test_the_example_and_a_restarted_webhook_get_the_committed_alerts(broker, server):
-    inbox = Inbox(server)
+    inbox, prefix = Inbox(server), new_prefix()
     settings = AlertSettings(webhooks=(inbox.url,))
     with (
-        open_log(LogSettings(kafka=broker.address, prefix="alerting", partitions=2)) as log,
+        open_log(LogSettings(kafka=broker.address, prefix=prefix, partitions=2)) as log,
         closing(log.join()) as member,
     ):
         wait_for(member.partitions, 60)
@@ -40,7 +41,7 @@ def test_the_example_and_a_restarted_webhook_get_the_committed_alerts(broker, se
                 wait_for(lambda: len(inbox.messages) > 1)
     assert [message["id"] for message in inbox.messages] == ["a1", "a2"]
 
-    command = [sys.executable, EXAMPLE, broker.address, "alerting.results"]
+    command = [sys.executable, EXAMPLE, broker.address, f"{prefix}.results"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as example:
         watchdog = threading.Timer(60, example.kill)
         watchdog.start()
