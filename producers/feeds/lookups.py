@@ -42,6 +42,11 @@ class Lead(Struct):
     muted: bool = False
     asked: float = 0.0
 
+    @property
+    def chosen(self) -> bool:
+        """The user has said something about it, which is kept however quiet it gets."""
+        return self.followed or self.muted
+
     def urgency(self, now: float) -> tuple[bool, float]:
         """Waiting counts too, so that the busiest event does not take the whole budget."""
         return self.followed, (1 + self.rate) * min(now - self.asked, _RISING_SECONDS)
@@ -100,8 +105,8 @@ class Lookups:
         for record in self._changes():
             self._observe(record)
         oldest = time.time() - _RISING_SECONDS
-        current = [(k, v) for k, v in self._leads.items() if v.followed or v.changed > oldest]
-        current.sort(key=lambda item: (item[1].followed, item[1].rate), reverse=True)
+        current = [(k, v) for k, v in self._leads.items() if v.chosen or v.changed > oldest]
+        current.sort(key=lambda item: (item[1].chosen, item[1].rate), reverse=True)
         self._leads = dict(current[:_MAX_LEADS])
         self._store.save("leads", self._leads)
 
@@ -109,10 +114,12 @@ class Lookups:
         match record:
             case Follow(action="follow", name=name, example=example):
                 words = example.words if example else name.split()
-                self._leads.setdefault(name, Lead(_telling(words))).followed = True
-            case Follow(name=name) if name in self._leads:
-                self._leads[name].followed = False
-                self._leads[name].muted = record.action == "mute"
+                lead = self._leads.setdefault(name, Lead([]))
+                lead.words = lead.words or _telling(words)
+                lead.followed, lead.muted = True, False
+            case Follow(action=action, name=name):
+                lead = self._leads.setdefault(name, Lead([]))
+                lead.followed, lead.muted = False, action == "mute"
             case State(event=event, name=name, keywords=keywords, news=news):
                 lead = self._leads.setdefault(name or event, Lead([], followed=name is not None))
                 lead.words, lead.rate = _telling(keywords) or lead.words, news.rate

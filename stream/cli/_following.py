@@ -1,8 +1,12 @@
 """What `follow`, `unfollow` and `mute` share."""
 
-import click
+import time
 
-from copmht.records import Follow
+import click
+from msgspec.structs import replace
+
+from copmht.records import Follow, Story
+from producers.settings import FeatureSettings
 from stream.cli._live import phrase
 from stream.errors import StreamError
 from stream.log import Log, LogSettings, open_log
@@ -21,8 +25,18 @@ def open_watched(log_settings: LogSettings) -> Log:
     return open_log(log_settings)
 
 
-def send_change(log: Log, change: Follow, done: str) -> None:
+def described(log: Log, change: Follow, text: str, features: FeatureSettings) -> Follow:
+    """The change, for a given event that starts from this description."""
+    from producers.featurizer import Featurizer
+    from stream.features import SameFeatures
+
+    story = Story(id=change.name, time=time.time(), domain="news", text=text, watch=change.watch)
+    [example] = SameFeatures(log, Featurizer(features))([story])
+    return replace(change, example=example)
+
+
+def send_changes(log: Log, changes: list[Follow], done: str) -> None:
     from stream.following import request
 
-    read = request(log, change)
+    read = request(log, changes)
     click.echo(done if read else f"{done} No tracker has read this yet; it waits.", err=True)

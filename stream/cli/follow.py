@@ -1,10 +1,8 @@
-import time
-
 import click
 
-from copmht.records import Follow, Story
+from copmht.records import Follow
 from producers.settings import FeatureSettings
-from stream.cli._following import open_watched, send_change, what_argument
+from stream.cli._following import described, open_watched, send_changes, what_argument
 from stream.cli._options import feature_options, log_options, watch_option
 from stream.log import LogSettings
 
@@ -34,9 +32,5 @@ def command(
     change = Follow(name=name or what, watch=watch)
     with open_watched(log_settings) as log:
         if name or (" " in what and not keyword):
-            from producers.featurizer import Featurizer
-            from stream.features import SameFeatures
-
-            story = Story(id=change.name, time=time.time(), domain="news", text=what, watch=watch)
-            [change.example] = SameFeatures(log, Featurizer(features))([story])
-        send_change(log, change, f"Following {change.name!r}.")
+            change = described(log, change, what, features)
+        send_changes(log, [change], f"Following {change.name!r}.")

@@ -1,7 +1,7 @@
 import click
 
 from copmht.records import Follow
-from stream.cli._following import open_watched, send_change, what_argument
+from stream.cli._following import open_watched, send_changes, what_argument
 from stream.cli._options import log_options, watch_option
 from stream.log import LogSettings
 
@@ -17,4 +17,4 @@ def command(what: str, watch: str, log_settings: LogSettings) -> None:
     """
     change = Follow(action="unfollow", name=what, watch=watch)
     with open_watched(log_settings) as log:
-        send_change(log, change, f"No longer following {what!r}.")
+        send_changes(log, [change], f"No longer following {what!r}.")

@@ -45,6 +45,11 @@ FLOOD = [
     "Burst Harwick dam sends flood water through Elm valley villages",
     "Army called to Elm valley as Harwick dam flood spreads",
 ]
+QUAKE = [
+    "Strong earthquake shakes Velmora, toppling buildings",
+    "Velmora earthquake: buildings collapse and dozens are trapped",
+    "Rescuers dig through rubble after earthquake hits Velmora",
+]
 FIRE = [
     "Wildfire on Mount Karra forces evacuation of Pinedale",
     "Pinedale residents evacuated as Mount Karra wildfire spreads",
@@ -231,21 +236,24 @@ def test_one_photographer_is_one_witness(world):
 
 def test_follow_mute_and_unfollow_while_it_runs(world):
     assert "There is no watch" in world.run("follow", "Pinedale")[0]
-    with world.watch("flood"):
+    with world.watch("flood", "earthquake"):
         world.wait_until_tracked(BACKLOG)
         description = "A wildfire on Mount Karra threatens Pinedale"
         assert "other features" in world.run("follow", description, "--text", "words")[0]
         assert world.run("follow", description, "--name", "Karra")[1] == 0
-        for change in (["follow", "Lorn"], ["unfollow", "Lorn"], ["mute", "Harwick dam"]):
+        for change in (["follow", "Lorn"], ["unfollow", "Lorn"], ["mute", "Velmora"]):
             assert world.run(*change)[1] == 0
+        assert world.run("mute", "The Harwick dam has burst and the valley is under water")[1] == 0
         later = "Oil leaks from the sunken ferry Aurelia off Cape Lorn"
-        for number, title in enumerate([*FLOOD, FIRE[0], later]):
+        for number, title in enumerate([*FLOOD, *QUAKE, FIRE[0], later]):
             world.report(number, title)
-        world.wait_until_tracked(BACKLOG + 6)
+        world.wait_until_tracked(BACKLOG + 9)
         [ferry] = {r.event for r in world.results() if type(r) is State and "Aurelia" in r.title}
         assert world.run("follow", ferry)[1] == 0
         world.report(7, "Captain of the sunken ferry Aurelia arrested at Cape Lorn")
-        world.wait_until_tracked(BACKLOG + 7)
+        world.wait_until_tracked(BACKLOG + 10)
+    sizes = {r.event: r.news.stories for r in world.results() if type(r) is State}
+    assert sorted(sizes.values()) == [1, 3, 4, 6]  # the muted events are tracked all the same
     karra, aurelia = world.inbox.of(type="alert")
     assert (karra["reason"], karra["followed"]) == ("watched", "Karra")
     assert (aurelia["reason"], aurelia["followed"]) == ("watched", ferry)
