@@ -13,26 +13,16 @@ from stream.wire import decode_result
 logger = logging.getLogger(__name__)
 
 Positions = dict[int, int]  # partition -> next offset
-_SUBSCRIBER = "subscriber/"
 
 
 class ResultReader:
-    """Each watch's results in order, from the start, from now on, or from earlier `positions`.
-
-    A reader with a `name` can `save` its place, and goes on from there whatever `start` says.
-    The embedded log keeps results until every named reader has passed them.
-    """
+    """Each watch's results in order: from the start, from now on, or from earlier `positions`."""
 
     def __init__(
-        self,
-        log: Log,
-        start: Literal["start", "now"] | Mapping[int, int] = "start",
-        name: str | None = None,
+        self, log: Log, start: Literal["start", "now"] | Mapping[int, int] = "start"
     ) -> None:
-        self._log, self._name = log, name
-        if name and (saved := log.load_cursor(_SUBSCRIBER + name)):
-            start = msgspec.json.decode(saved, type=Positions)
-        elif start == "now":
+        self._log = log
+        if start == "now":
             start = self._ends()
         known = {} if isinstance(start, str) else start
         self.positions: Positions = {p: known.get(p, 0) for p in range(log.partitions)}
@@ -68,11 +58,6 @@ class ResultReader:
         for lines in self.drain_lines():
             yield from decoded(lines)
 
-    def save(self, positions: Mapping[int, int] | None = None) -> None:
-        """Saves the reader's place, or an earlier copy of `positions`, under its name."""
-        place = msgspec.json.encode(self.positions if positions is None else positions)
-        self._log.save_cursor(f"{_SUBSCRIBER}{self._name}", place)
-
     def close(self) -> None:
         self._reader.close()
 
@@ -95,14 +80,3 @@ def decoded(lines: list[bytes]) -> Iterator[Result]:
             yield decode_result(line)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             logger.warning("Skipped a message on the results topic: %s", error)
-
-
-def results_needed(log: Log) -> dict[Shard, int]:
-    """The oldest results that a named reader has yet to read."""
-    needed = log.ends("results")
-    for partition in range(log.partitions):
-        for name, saved in log.latest(Shard("cursors", partition)).items():
-            if name.startswith(_SUBSCRIBER.encode()):
-                place = msgspec.json.decode(saved, type=Positions)
-                needed = {s: min(end, place.get(s.partition, 0)) for s, end in needed.items()}
-    return needed

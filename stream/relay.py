@@ -47,7 +47,7 @@ class Source:
     def time(self) -> float:
         """The least of a few, so that one wrong date does not hold the partition back."""
         first = (content for _, content in islice(self.items, WITNESSES))
-        return min(item.time if isinstance(item, Story) else -math.inf for item in first)
+        return min((item.time for item in first if isinstance(item, Story)), default=-math.inf)
 
     def offset(self) -> int:
         return self.items[0].offset if self.items else self.position

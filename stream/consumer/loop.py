@@ -15,7 +15,6 @@ from stream.consumer.settings import Tracking
 from stream.errors import CommitFailed, LogUnavailable, StreamError
 from stream.log import Log, Shard
 from stream.monitor import Monitor
-from stream.reading import results_needed
 
 logger = logging.getLogger(__name__)
 
@@ -172,10 +171,10 @@ class Consumer:
         self._committed = time.monotonic()
         if self._committed - self._expired > EXPIRE_SECONDS:
             self._expired = self._committed
-            self._log.expire(self._needed)
+            self._log.expire(self._needed())
 
     def _needed(self) -> dict[Shard, int]:
-        return results_needed(self._log) | {
+        return self._log.ends("results") | {
             Shard(domain, number): offset
             for number, partition in self.partitions.items()
             for domain, offset in partition.progress.resume.items()

@@ -1,7 +1,7 @@
 """The log that producers, consumer and subscribers share, whichever back end keeps it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, Self
 
 Topic = Literal["news", "social", "results", "checkpoints", "cursors"]
@@ -107,8 +107,8 @@ class Log(ABC):
     def join(self) -> Member: ...
 
     @abstractmethod
-    def expire(self, needed: Callable[[], Mapping[Shard, int]]) -> None:
-        """Lets records before the `needed` offsets go, once they are older than the retention."""
+    def expire(self, needed: Mapping[Shard, int]) -> None:
+        """Lets records before these offsets go, once they are older than the retention."""
 
     @abstractmethod
     def close(self) -> None: ...

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 
@@ -130,10 +130,9 @@ class EmbeddedLog(Log):
         with self._transaction() as db:
             return dict(db.execute(f"SELECT key, value FROM {shard.topic} WHERE value NOT NULL"))
 
-    def expire(self, needed: Callable[[], Mapping[Shard, int]]) -> None:
-        offsets = needed()
+    def expire(self, needed: Mapping[Shard, int]) -> None:
         with self._transaction("IMMEDIATE") as db:
-            for (topic, _), offset in offsets.items():
+            for (topic, _), offset in needed.items():
                 young = db.execute(
                     f"SELECT offset FROM {topic} WHERE offset < ? AND timestamp >= ?"
                     " ORDER BY offset LIMIT 1",

@@ -6,17 +6,19 @@
 import hashlib
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import time
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
 POM = Path(__file__).with_name("pom.xml")
 # The quick compiler and the plain collector start in half the time on a small machine.
-JAVA = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xshare:auto"]
+JAVA = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 
 
 def missing_tool():
@@ -72,6 +74,8 @@ class Broker:
             "node.id": 1,
             "listeners": f"{listeners},CONTROLLER://127.0.0.1:{controller}",
             "advertised.listeners": listeners,
+            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT"
+            + (f",{secure}:{secure}" if secure else ""),
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": f"1@127.0.0.1:{controller}",
             "log.dirs": self.folder / "data",
@@ -95,7 +99,7 @@ class Broker:
         self._java = [*JAVA, "-cp", _jars()]
         storage = ["kafka.tools.StorageTool", "format", "--cluster-id=Y29wbWh0LXRlc3QtYnJva2"]
         format_storage = [*self._java, *storage, "--config", self._config]
-        subprocess.run(format_storage, check=True, capture_output=True, timeout=300)
+        subprocess.run(format_storage, check=True, stdout=subprocess.DEVNULL, timeout=300)
         self.start()
         return self
 
@@ -115,6 +119,14 @@ class Broker:
                 self.kill()
                 raise RuntimeError(f"Kafka did not start:\n{text[-3000:]}")
             time.sleep(0.2)
+
+    @contextmanager
+    def paused(self):
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def kill(self):
         self._process.kill()

@@ -33,9 +33,12 @@ class _LastRefusal(logging.Handler):
     cause = ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        for argument in record.args or ():
-            if isinstance(argument, Exception):
-                self.cause = f" ({argument})"
+        for error in record.args or ():
+            if not isinstance(error, Exception) or isinstance(error, errors.KafkaTimeoutError):
+                continue
+            # A broker that refuses a login also hangs up, which says less.
+            if not (self.cause and isinstance(error, errors.KafkaConnectionError)):
+                self.cause = f" ({error})"
 
 
 _refusal = _LastRefusal()

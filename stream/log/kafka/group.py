@@ -44,6 +44,12 @@ class Group(ConsumerRebalanceListener):
             heartbeat_interval_ms=min(session_ms // 5, 2000),
         )
         self._consumer.subscribe(topics, listener=self)
+        with ExitStack() as on_failure:
+            on_failure.callback(self._consumer.close)
+            # This loads the topics' metadata. Without it the first assignment would be empty,
+            # and a drain would take that for the end of its work.
+            self.ends([TopicPartition(topic, 0) for topic in topics])
+            on_failure.pop_all()
         self._thread = threading.Thread(target=self._poll, daemon=True)
         self._thread.start()
 

@@ -63,7 +63,7 @@ class KafkaLog(Log):
                 values[record.key] = record.value
         return {key: value for key, value in values.items() if key and value is not None}
 
-    def expire(self, needed: Callable[[], Mapping[Shard, int]]) -> None:
+    def expire(self, needed: Mapping[Shard, int]) -> None:
         """The broker does this by each topic's retention."""
 
     def reader(self) -> Reader:
