@@ -10,6 +10,8 @@ DateOrder = Literal["dmy", "mdy"]
 
 _LAST = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 _YEAR_LAST = re.compile(r"(?<![\d/:.+-])(\d\d?)([/-])(\d\d?)\2\d\d(\d\d)?(?!\d)")
+_NUMBER = re.compile(r"-?\d+(\.\d*)?")
+_COMPACT = re.compile(r"^((?:19|20)\d\d[01]\d[0-3]\d)(\d{6})?$")  # 20240301, 20240301143000
 _DOTTED = re.compile(r"(?<![\d.])\d\d?\.\d\d?\.\d\d")
 _ZONE_HOURS = {"UT": 0, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6}
 _ZONE_HOURS |= {"PST": -8, "PDT": -7, "CET": 1, "CEST": 2}
@@ -29,13 +31,15 @@ def to_seconds(value: object, order: DateOrder | None = None) -> float:
         raise StoryError("is not a date")
     written = str(value).strip()
     try:
-        seconds = _seconds(written, order)
+        seconds = _seconds(written, order) if isinstance(value, str) else float(value)
     except StoryError:
         raise
     except (ValueError, ArithmeticError):
         raise StoryError(f"{written!r} is not a date; write it like 2024-03-01T14:30Z") from None
     if not -_LAST / 10 < seconds < _LAST:
-        raise StoryError(f"{written!r} is out of range; a number is read as Unix seconds")
+        raise StoryError(
+            f"{written!r} is out of range; a number must be Unix seconds, not milliseconds"
+        )
     return seconds
 
 
@@ -47,10 +51,10 @@ def shown_order(written: str) -> DateOrder | None:
 
 
 def _seconds(written: str, order: DateOrder | None) -> float:
-    if re.fullmatch(r"-?\d+(\.\d*)?(e[+-]?\d+)?", written, re.IGNORECASE):
+    if _NUMBER.fullmatch(written) and not _COMPACT.fullmatch(written):
         return float(written)
     try:
-        moment = datetime.fromisoformat(written)
+        moment = datetime.fromisoformat(_COMPACT.sub(r"\1T\2", written).removesuffix("T"))
     except ValueError:
         moment = _spelled(written, order)
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

@@ -53,7 +53,7 @@ class Featurizer:
         described = [self._describe(story) for story in stories]
         bare = [new for new, old in zip(described, stories, strict=True) if not old.features]
         if self._own:
-            for story, blocks in zip(bare, self._own(bare), strict=True):
+            for story, blocks in zip(bare, self._own(bare) if bare else [], strict=True):
                 story.features = dict(blocks)
         else:
             self._add_text([s for s in bare if self.settings.of(s.domain) != "visual"])

@@ -11,16 +11,18 @@ from typing import Literal, NamedTuple
 
 from producers.errors import InputError
 from producers.feeds.parse import is_feed
-from producers.files.json_rows import document_rows, line_rows
+from producers.files.json_rows import document_rows, line_rows, unwrapped
 from producers.files.rows import Row
 from producers.files.table_rows import table_rows
 
 Format = Literal["empty", "lines", "document", "table", "feed"]
 
 _SUFFIXES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".xml", ".rss", ".atom", ".jsonp"}
-_NOT_TEXT = {
+_UNREADABLE = {
     b"PK\x03\x04": "a workbook or zip archive; save it as CSV UTF-8",
     b"\xd0\xcf\x11\xe0": "a workbook; save it as CSV UTF-8",
+    b"\xff\xfe": "UTF-16; save it as UTF-8",
+    b"\xfe\xff": "UTF-16; save it as UTF-8",
     b"\x1f\x8b": "compressed; unpack it, or pipe it in with zcat",
 }
 
@@ -78,20 +80,18 @@ def format_of(file: File) -> Format:
     """Goes by content, since standard input has no name and names often mislead."""
     with file.path.open("rb") as opened:
         start = opened.read(65536).removeprefix(b"\xef\xbb\xbf").lstrip()
-    for magic, problem in _NOT_TEXT.items():
-        if start.startswith(magic):
-            raise InputError(problem)
     if not start:
         return "empty"
     if is_feed(start):
         return "feed"
-    if b"\0" in start[:100]:
-        raise InputError("not UTF-8 text; save it as UTF-8")
+    for magic, problem in _UNREADABLE.items():
+        if start.startswith(magic):
+            raise InputError(problem)
     if file.path.suffix.lower() in {".csv", ".tsv"} and not start.startswith(b'{"'):
         return "table"
-    # JSON Lines have objects at the start of lines, even if the first line is broken.
     if re.match(rb"\[\s*(\{|\]\s*$)|\{\s*\n\s*\"", start):
         return "document"
+    # JSON Lines have objects at the start of lines, even if the first line is broken.
     if re.search(rb'^\{\s*"', start, re.MULTILINE) or start.startswith(b"{"):
         return "lines"
     return "lines" if file.path.suffix.lower() in {".jsonl", ".ndjson", ".json"} else "table"
@@ -101,9 +101,9 @@ def read_rows(file: File, needed: Collection[tuple[str, ...]]) -> Iterator[Row]:
     """A table must have one column out of each group in `needed`."""
     match format_of(file):
         case "lines":
-            return line_rows(file.path)
+            return unwrapped(line_rows(file.path))
         case "document":
-            return document_rows(file.path)
+            return unwrapped(document_rows(file.path))
         case "table":
             return table_rows(file.path, needed)
         case "feed":

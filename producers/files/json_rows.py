@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from copmht.records import StoryError
@@ -49,3 +49,18 @@ def document_rows(path: Path) -> Iterator[Row]:
             yield Row(line, as_object(value))
         except StoryError as error:
             yield Row(line, error)
+
+
+def unwrapped(rows: Iterable[Row]) -> Iterator[Row]:
+    """An object such as {"count": 2, "stories": [...]} stands for the objects in its one list."""
+    for row in rows:
+        if isinstance(row.fields, dict) and row.fields.keys().isdisjoint({"time", "text", "name"}):
+            lists = [
+                value
+                for value in row.fields.values()
+                if isinstance(value, list) and value and all(isinstance(v, dict) for v in value)
+            ]
+            if len(lists) == 1:
+                yield from (Row(row.line, fields) for fields in lists[0])
+                continue
+        yield row

@@ -27,17 +27,14 @@ def read_stories(
     paths: Iterable[str | Path], defaults: Defaults = NO_DEFAULTS
 ) -> Iterator[Story | BadLine]:
     """A path is a file, a folder or "-". A file that cannot be read raises `InputError`."""
-    for item in read_items(paths, defaults):
-        yield item if isinstance(item, BadLine) else item.story
-
-
-def read_items(
-    paths: Iterable[str | Path], defaults: Defaults = NO_DEFAULTS
-) -> Iterator[Item | BadLine]:
     for file in find_files(paths):
-        with explained(file.name):
-            read = _feed_items if format_of(file) == "feed" else _row_items
-            yield from read(file, defaults)
+        for item in read_items(file, defaults):
+            yield item if isinstance(item, BadLine) else item.story
+
+
+def read_items(file: File, defaults: Defaults = NO_DEFAULTS) -> Iterator[Item | BadLine]:
+    with explained(file.name):
+        yield from (_feed_items if format_of(file) == "feed" else _row_items)(file, defaults)
 
 
 def read_texts(paths: Iterable[str | Path]) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import re
+from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
@@ -18,6 +20,7 @@ COLUMNS = frozenset(
 )
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
+_DAY_NUMBER = re.compile(r"[34]\d{4}([.,]\d+)?")  # as Unix seconds, it would be 1970
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
 
@@ -29,16 +32,49 @@ def table_rows(path: Path, needed: Collection[tuple[str, ...]]) -> Iterator[Row]
         header_line, delimiter, header = _find_header(top)
         _check(header, needed)
         file.seek(0)
-        reader = csv.reader(islice(file, header_line, None), delimiter=delimiter, strict=True)
-        line = header_line + 1
+        first = True
+        for line, cells in _records(file, delimiter):
+            if line <= header_line or not "".join(cells).strip() or _names(cells) == header:
+                continue
+            fields = _fields(header, cells)
+            if first and isinstance(fields, dict) and _DAY_NUMBER.fullmatch(fields.get("time", "")):
+                raise InputError(
+                    f"line {line}: time {fields['time']} looks like a spreadsheet's day number; "
+                    "format the column as a date and time"
+                )
+            first = False
+            yield Row(line, fields)
+
+
+def _records(lines: Iterator[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record with its first line's number.
+
+    A quote that is never closed would swallow the rows after it, so a line whose quotes are not
+    valid CSV is split as it stands. Most tab-separated exports never quote at all.
+    """
+    again: deque[str] = deque()
+    taken: list[str] = []
+
+    def source() -> Iterator[str]:
+        while line := again.popleft() if again else next(lines, ""):
+            taken.append(line)
+            yield line
+
+    number = 1
+    while True:
         try:
-            for cells in reader:
-                if any(cell.strip() for cell in cells) and _names(cells) != header:
-                    yield Row(line, _fields(header, cells))
-                line = header_line + reader.line_num + 1
-        except csv.Error as error:
-            # After a stray quote, where the following rows begin is anyone's guess.
-            raise InputError(f"line {line}: a quote is not closed or doubled ({error})") from None
+            for cells in csv.reader(
+                source(), delimiter=delimiter, skipinitialspace=True, strict=True
+            ):
+                yield number, cells
+                number += len(taken)
+                taken.clear()
+            return
+        except csv.Error:
+            yield number, taken[0].rstrip("\r\n").split(delimiter)
+            number += 1
+            again.extendleft(reversed(taken[1:]))
+            taken.clear()
 
 
 def _names(cells: list[str]) -> list[str]:

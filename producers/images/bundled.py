@@ -16,7 +16,7 @@ from producers.images.codebook import BUNDLED, Codebook
 from producers.images.loading import SIDE, Picture, decode
 
 # How often each is drawn: people and outdoor scenes most, as in the news.
-SAMPLES = {
+SAMPLES: dict[tuple[str, str], dict[str, float]] = {
     ("scikit-image", "skimage/data"): {
         "astronaut.png": 3,
         "camera.png": 3,

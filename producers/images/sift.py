@@ -35,7 +35,7 @@ def patches(picture: Picture) -> Patches:
     half = cv2.resize(grey, (width // 2 or 1, height // 2 or 1), interpolation=cv2.INTER_AREA)
     found = {(*point.pt, point.size, point.octave) for point in sift.detect(half)}
     keypoints = [
-        cv2.KeyPoint(2 * x, 2 * y, 2 * size, 0, 0, _octave_above(octave))
+        cv2.KeyPoint(2 * x, 2 * y, 2 * size, 0, 0, _octave_above(int(octave)))
         for x, y, size, octave in sorted(found)[: 2 * MAX_KEYPOINTS]  # ties can pass the limit
     ]
     keypoints += [
@@ -65,4 +65,4 @@ def colours(picture: Picture) -> NDArray[np.float32]:
     channels = cv2.cvtColor(small, cv2.COLOR_RGB2Lab).reshape(-1, 3).T
     bins = [np.digitize(values, edges) for values, edges in zip(channels, _LAB_EDGES, strict=True)]
     counts = np.bincount(np.ravel_multi_index(bins, _COLOUR_BINS), minlength=COLOURS)
-    return np.sqrt(counts / counts.sum(), dtype=np.float32)
+    return np.asarray(np.sqrt(counts / counts.sum()), np.float32)

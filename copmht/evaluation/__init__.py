@@ -1,0 +1,1 @@
+"""Scoring the tracker on labelled stories, as the paper does and by B-cubed."""

@@ -1,0 +1,1 @@
+"""What `copmht evaluate` needs around the measures: files, processes, tables and plots."""
