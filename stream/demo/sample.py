@@ -27,6 +27,7 @@ class Phase(msgspec.Struct):
     stories: dict[Domain, int]
     route: tuple[tuple[float, float], tuple[float, float]]
     posts: list[str]
+    fading: float = 1.4  # above 1 its stories thin out, below 1 they build up
     headlines: list[str] = []
     details: list[str] = []
 
@@ -86,7 +87,7 @@ def _stories_of(
     (start, end), (origin, goal) = phase.hours, phase.route
     for domain, count in phase.stories.items():
         for n, wording in enumerate(rng.sample(wordings[domain], count)):
-            progress = (n + rng.random()) / count
+            progress = ((n + rng.random()) / count) ** phase.fading
             story = {"hour": start + progress * (end - start), "domain": domain, **wording}
             story["label"] = event.label
             if rng.random() < 0.55:

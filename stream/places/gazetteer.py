@@ -67,7 +67,7 @@ def _towns() -> tuple[list[NamedPlace], KDTree]:
 def name_at(lat: float, lon: float) -> str | None:
     """Such as "Calgary, Canada" or "near Calgary, Canada"; None far from any town."""
     towns, tree = _towns()
-    distances, rows = tree.query(on_sphere(*np.array([lat, lon], float)), k=12)
+    distances, rows = tree.query(on_sphere(*np.array([lat, lon], float)), k=40)
     near = [
         (km, towns[row])
         for km, row in zip(np.ravel(distances), np.ravel(rows), strict=True)

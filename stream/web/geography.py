@@ -15,9 +15,10 @@ MOST_NAMED = 8
 NEIGHBOURHOOD_KM = 350
 
 
-def witnesses(stories: Sequence[Row]) -> list[Row]:
-    """Each source's last story: one source is one witness, however much it posts."""
-    return list({story["source"] or story["key"]: story for story in stories}.values())
+def witness(story: Row) -> str | int:
+    """One source is one witness, however much it posts; a story without one is its own."""
+    source: str | int = story["source"] or story["key"]
+    return source
 
 
 def spot_at(lat: float | None, lon: float | None) -> Spot | None:
@@ -27,16 +28,14 @@ def spot_at(lat: float | None, lon: float | None) -> Spot | None:
 
 
 def _geotags(stories: Sequence[Row]) -> list[tuple[float, float]]:
-    tagged = witnesses([story for story in stories if story["lat"] is not None])
-    return [(story["lat"], story["lon"]) for story in tagged[:: len(tagged) // MOST_GEOTAGS + 1]]
+    tags = {witness(s): (s["lat"], s["lon"]) for s in stories if s["lat"] is not None}
+    return list(tags.values())[:: len(tags) // MOST_GEOTAGS + 1]
 
 
 def _named(stories: Sequence[Row]) -> list[Spot]:
     texts: dict[str | int, list[str]] = {}
     for story in stories:
-        texts.setdefault(story["source"] or story["key"], []).extend(
-            (story["title"], story["text"])
-        )
+        texts.setdefault(witness(story), []).extend((story["title"], story["text"]))
     found = places_named_by(texts.values())[:MOST_NAMED]
     return [Spot(place.lat, place.lon, place.name, count) for place, count in found]
 

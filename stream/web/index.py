@@ -257,6 +257,11 @@ class Index:
                 f"DELETE FROM {table} WHERE key <= (SELECT max(key) FROM {table}) - ?",
                 (getattr(limits, table),),
             )
+        self._db.execute(  # bad input can name any number of watches that never come to be
+            """DELETE FROM watches
+            WHERE time IS NULL AND rowid <= (SELECT max(rowid) FROM watches) - ?""",
+            (limits.rejections,),
+        )
         if self._db.execute("SELECT count(*) FROM events").fetchone()[0] > limits.events:
             self._db.execute(
                 """DELETE FROM events WHERE key IN (SELECT key FROM events

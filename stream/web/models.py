@@ -111,7 +111,7 @@ class Period(Struct):
     news: int
     social: int
     keywords: list[str]
-    new_keywords: list[str]  # those that led in no earlier period
+    new_keywords: list[str]  # those that were rare in every earlier period
     place: Spot | None  # the periods' places are the event's path
     photos: list[Photo]
     stories: list[StoryView]

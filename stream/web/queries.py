@@ -17,6 +17,7 @@ from stream.web.volume import HOUR, volume
 
 SAMPLE = 640  # stories behind an event's keywords, photos and places; counts are exact
 CARD_SAMPLE = 40
+TOPIC_SAMPLE = 200
 SPARKLINE_BINS, VOLUME_BINS = 28, 72
 
 _EVENTS = f"""
@@ -120,7 +121,7 @@ class Queries:
         )
         return models.Event(
             card=self.card(event),
-            volume=self._volume(event, VOLUME_BINS),
+            volume=self._volume(event, min(VOLUME_BINS, SPARKLINE_BINS + len(stories) // 8)),
             periods=periods,
             keyword_trends=timeline.keyword_trends(),
             map=map_of(stories, [period.place for period in periods if period.place]),
@@ -129,7 +130,7 @@ class Queries:
 
     def words(self, event: Row) -> tuple[tuple[str, ...], ...]:
         """Of a sample of the event's stories."""
-        stories = sample(self._db, event["key"], SAMPLE)
+        stories = sample(self._db, event["key"], TOPIC_SAMPLE)
         return tuple(tuple(orjson.loads(story["words"])) for story in stories)
 
     def stories(self, event: Row, query: models.StoriesQuery) -> models.Page[models.StoryView]:

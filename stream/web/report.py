@@ -34,7 +34,6 @@ def write_report(
 ) -> None:
     """Local pictures are taken only from inside `image_folders`."""
     with (
-        path.open("w", encoding="utf-8") as file,
         TemporaryDirectory(prefix="copmht-") as folder,
         closing(Index(Path(folder) / "index.db", limits=None)) as index,
     ):
@@ -42,7 +41,7 @@ def write_report(
         while batch := list(islice(remaining, 50_000)):
             index.add(batch)
         pictures = Pictures(image_folders)
-        with index.reading() as db:
+        with index.reading() as db, path.open("w", encoding="utf-8", errors="replace") as file:
             note = f"Report on {title}" if title else "Report"
             file.writelines(app_page(note, _parts(Queries(db, pictures), pictures)))
 

@@ -50,6 +50,8 @@ def serving(
     """
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(settings.host, settings.port))
+        # uvicorn sets this only on sockets of its own; without it each answer waits 40 ms.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         folder = index_folder or Path(stack.enter_context(TemporaryDirectory(prefix="copmht-")))
         index = stack.enter_context(closing(open_index(folder, log)))
         follower = Follower(log, index)

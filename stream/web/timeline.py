@@ -3,13 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import pairwise
 from sqlite3 import Connection, Row
 
 import orjson
 
 from copmht.results import iso_time
-from stream.web.geography import place_of, witnesses
+from stream.web.geography import place_of, witness
 from stream.web.links import Pictures, web_link
 from stream.web.models import KeywordTrend, Period, Photo, StoryView
 from stream.web.volume import count, round_span
@@ -69,11 +70,9 @@ class Timeline:
     def _shares_in(self, stories: Sequence[Row]) -> dict[str, float]:
         """For each word, the share of the witnesses that use it."""
         used = dict.fromkeys(
-            (story["source"] or story["key"], word)
-            for story in stories
-            for word in self._words[story["key"]]
+            (witness(story), word) for story in stories for word in self._words[story["key"]]
         )
-        total = len(witnesses(stories))
+        total = len(set(map(witness, stories)))
         counts = Counter(word for _, word in used)
         return {word: n / total for word, n in counts.items() if n > 1 or total < 3}
 
@@ -85,42 +84,45 @@ class Timeline:
 
         return sorted(shares, key=weight, reverse=True)[:KEYWORDS]
 
-    def _typical_first(self, stories: Sequence[Row], shares: dict[str, float]) -> list[Row]:
-        def weight(story: Row) -> float:
-            words = self._words[story["key"]]
-            typical = sum(math.sqrt(shares.get(word, 0)) for word in words)
-            return float(story["probability"] * (0.1 + typical) / math.sqrt(len(words) + 4))
+    def _typicality(self, story: Row, shares: dict[str, float]) -> float:
+        words = self._words[story["key"]]
+        typical = sum(math.sqrt(shares.get(word, 0)) for word in words)
+        return float(story["probability"] * (0.1 + typical) / math.sqrt(len(words) + 4))
 
-        return sorted(witnesses(sorted(stories, key=weight)), key=weight, reverse=True)
+    def _leading(self, stories: list[Row], shares: dict[str, float]) -> list[Row]:
+        """Typical stories from different sources, each adding to what the last ones said."""
+        leading: list[Row] = []
+        while stories and len(leading) < LEADING_PER_DOMAIN:
+            leading.append(best := max(stories, key=partial(self._typicality, shares=shares)))
+            shares = shares | dict.fromkeys(self._words[best["key"]], 0)
+            stories = [story for story in stories if witness(story) != witness(best)]
+        return leading
+
+    def _is_new(self, word: str, period: int) -> bool:
+        earlier = [shares.get(word, 0) for shares in self._shares[:period]]
+        return bool(earlier) and self._shares[period][word] > 3 * max(earlier)
 
     def periods(self, db: Connection, event: int, pictures: Pictures) -> list[Period]:
         periods = []
-        led: set[str] = set()
         shown: set[str] = set()
-        for (start, end), stories, shares, keywords in zip(
-            self._spans, self._groups, self._shares, self._keywords, strict=True
-        ):
-            leading = [
-                story
-                for is_news in (True, False)
-                for story in self._typical_first(
-                    [story for story in stories if story["is_news"] == is_news], shares
-                )[:LEADING_PER_DOMAIN]
-            ]
-            illustrated = self._typical_first([s for s in stories if s["image"]], shares)
+        for n, ((start, end), stories) in enumerate(zip(self._spans, self._groups, strict=True)):
+            shares, keywords = self._shares[n], self._keywords[n]
+            news = self._leading([story for story in stories if story["is_news"]], shares)
+            social = self._leading([story for story in stories if not story["is_news"]], shares)
+            illustrated = [story for story in stories if story["image"]]
+            illustrated.sort(key=partial(self._typicality, shares=shares), reverse=True)
             periods.append(
                 Period(
                     iso_time(start),
                     iso_time(end),
                     *count(db, event, start, end),
                     keywords=[self._spelling[word] for word in keywords],
-                    new_keywords=[self._spelling[w] for w in keywords if led and w not in led],
+                    new_keywords=[self._spelling[w] for w in keywords if self._is_new(w, n)],
                     place=place_of(stories),
                     photos=_photos(illustrated, pictures, shown),
-                    stories=[story_view(story, pictures) for story in leading],
+                    stories=[story_view(story, pictures) for story in news + social],
                 )
             )
-            led.update(keywords)
         return periods
 
     def keyword_trends(self) -> list[KeywordTrend]:

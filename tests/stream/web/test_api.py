@@ -148,6 +148,14 @@ def test_foreign_messages_on_the_topic_do_not_stop_the_view(tmp_path):
         wait_for(lambda: httpx.get(f"{url}/api/events").json()["total"] == 3)
 
 
+def test_a_log_that_fails_is_reported_while_the_pages_stay(tmp_path):
+    with site(tmp_path, newsroom()) as (log, url):
+        log.close()
+        assert "copmht.db" in wait_for(lambda: httpx.get(f"{url}/api/status").json()["problem"])
+        assert httpx.get(f"{url}/healthz").status_code == 503
+        assert httpx.get(f"{url}/api/events").json()["total"] == 3
+
+
 def test_health_shows_a_consumers_metrics_and_says_when_they_are_gone(tmp_path, server):  # noqa: F811
     text = b'copmht_em_iterations{watch="a"} 3\ncopmht_em_iterations{watch="b"} 9\n'
     with site(tmp_path, newsroom(), scraper(server.route("/metrics", Reply(text)))) as (_, url):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from copmht.results import Place
+from copmht.results import Place, Rejected
 from stream.web.index import Index, Limits
 from stream.web.links import Pictures
 from stream.web.models import EventsQuery, StoriesQuery
@@ -65,13 +65,14 @@ def test_an_edit_changes_the_text_and_keeps_the_assignment(index):
 
 
 def test_an_endless_stream_levels_off(tmp_path):
-    limits = Limits(stories=300, events=20, changes=40, alerts=10)
+    limits = Limits(stories=300, events=20, changes=40, alerts=10, rejections=10)
     sizes = []
     with closing(Index(tmp_path / "index.db", limits)) as index:
         for hour in range(400):
             event = f"e{hour}"
             results = change(event, hour, "born") + change(f"e{hour - 3}", hour, "ended")
             results += [result for _ in range(20) for result in story(event, hour, "word " * 40)]
+            results.append(Rejected(f"watch {hour}" * 20, at(hour), "too many watches"))
             index.add(results + state(event, hour, "Title") + alert(event, hour, "Title"))
             with index.reading() as db:
                 sizes.append(db.execute("PRAGMA page_count").fetchone()[0])
