@@ -26,10 +26,15 @@ _API_ERROR = re.compile(rb'<err code="(\d+)" msg="([^"]*)"')
 
 
 def parse_xml(data: bytes, asked: Collection[str], content_type: str) -> Page:
-    feed = _read(data, content_type)
-    head = feed["feed"]
-    stories = [_story(entry, head, asked) for entry in feed["entries"]]
-    return Page(stories, built=_time(head, "updated", "published") or None)
+    try:
+        feed = _read(data, content_type)
+        head = feed["feed"]
+        stories = [_story(entry, head, asked) for entry in feed["entries"]]
+        return Page(stories, built=_time(head, "updated", "published") or None)
+    except FeedError:
+        raise
+    except Exception as error:  # on broken markup feedparser trips, or gives fields of any type
+        raise FeedError(f"a damaged feed ({type(error).__name__})") from None
 
 
 def _read(data: bytes, content_type: str) -> Element:
@@ -39,12 +44,8 @@ def _read(data: bytes, content_type: str) -> Element:
     data = data[root.start() :] if root else b""
     if data.startswith(b"<rsp") and (error := _API_ERROR.search(data)):
         raise flickr.api_error(int(error[1]), html.unescape(error[2].decode()))
-    try:  # as a stream: feedparser would try plain bytes as the name of a file
-        feed: Element = feedparser.parse(
-            io.BytesIO(data), sanitize_html=False, resolve_relative_uris=False
-        )
-    except Exception as error:  # its lenient parser trips in many ways on broken markup
-        raise FeedError(f"a damaged feed ({type(error).__name__})") from None
+    stream = io.BytesIO(data)  # feedparser would try plain bytes as the name of a file
+    feed: Element = feedparser.parse(stream, sanitize_html=False, resolve_relative_uris=False)
     if not feed.get("version"):
         is_html = data[:5].lower() == b"<html"
         raise FeedError("an HTML page, not a feed" if is_html else "not an RSS or Atom feed")
@@ -64,7 +65,7 @@ def _story(entry: Element, head: Element, asked: Collection[str]) -> Story:
 
 def _article(entry: Element, head: Element) -> Story:
     link = web_url(entry.get("feedburner_origlink") or entry.get("link"))
-    title, text = _title(entry), plain(entry.get("summary", ""))[:MAX_TEXT]
+    title, text = _title(entry), plain(entry.get("summary") or "")[:MAX_TEXT]
     if publisher := one_line(entry.get("source", {}).get("title", "")):
         title = title.removesuffix(f" - {publisher}")
     # Google News describes an item by its own headline, and those of related ones.
@@ -92,7 +93,7 @@ def _photo(entry: Element, asked: Collection[str]) -> Story:
         link=entry.get("link") or entry.get("id", ""),
         time=_time(entry, "published", "updated"),
         title=_title(entry),
-        description=plain(entry.get("summary", ""), flickr.FEED_PREAMBLE),
+        description=plain(entry.get("summary") or "", flickr.FEED_PREAMBLE),
         tags=_tags(entry),
         asked=asked,
         author=entry.get("author", ""),
@@ -108,7 +109,7 @@ def _post(entry: Element, asked: Collection[str]) -> Story:
     link = web_url(entry.get("link"))
     account = _ACCOUNT.search(link or "")
     source = f"{account[1]}@{host_of(link)}" if account else site(link)
-    text = plain(entry.get("summary", ""))[:MAX_TEXT]
+    text = plain(entry.get("summary") or "")[:MAX_TEXT]
     sensitive = entry.get("media_rating", {}).get("content") == "adult"
     return Story(
         id=_identity(entry.get("id", ""), link, source, text),
@@ -134,7 +135,7 @@ def _outlet(entry: Element, head: Element, link: str | None) -> str | None:
     if origin := entry.get("source"):
         return site(origin.get("href") or origin.get("link")) or origin.get("title")
     home, host = site(head.get("link")), site(link)
-    if home and (not host or max(home.split(".")[:-1], key=len) in host.split(".")):
+    if home and (not host or max(home.split(".")[:-1], key=len, default=home) in host.split(".")):
         return home
     return host or _title(head) or None
 
@@ -173,7 +174,7 @@ def _best_image(entry: Element) -> tuple[str, ...]:
     if offered:
         return (min(offered, key=lambda image: _misfit(image[1]))[0],)
     thumbnails = (thumbnail.get("url") for thumbnail in entry.get("media_thumbnail", ()))
-    url = web_url(next(thumbnails, None) or first_image(entry.get("summary", "")))
+    url = web_url(next(thumbnails, None) or first_image(entry.get("summary") or ""))
     return (url,) if url else ()
 
 

@@ -33,6 +33,11 @@ def test_loopback_is_refused_after_a_redirect(server):
     assert [request.path for request in server.requests] == ["/moved"]
 
 
+def test_an_address_that_counts_as_public_is_fetched(server, monkeypatch):
+    monkeypatch.setattr(module, "is_public", lambda address: address == "127.0.0.1")
+    assert download(server.route("/photo", Reply(b"pixels"))) == b"pixels"
+
+
 def test_a_name_that_turns_private_after_its_look_up_is_refused(server, monkeypatch):
     verdicts = iter([True, False])  # of the look-up, then of the connection
     monkeypatch.setattr(module, "is_public", lambda _: next(verdicts))

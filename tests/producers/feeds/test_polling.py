@@ -196,12 +196,13 @@ def test_retry_after_as_a_date_or_as_nonsense():
     assert [seconds(value) for value in ("soon", "-5", "9" * 400)] == [0, 0, DAY]
 
 
-def test_if_modified_since(server, local):
+def test_a_replys_validators_are_sent_back_as_they_came(server, local):
     stamp = formatdate(0, usegmt=True)
-    url = server.route("/feed", Reply(rss([]), headers={"Last-Modified": stamp}))
+    url = server.route("/feed", Reply(rss([]), headers={"Last-Modified": stamp, "ETag": '"é"'}))
     ask = Asker(*sources_for(local(feeds=(url,))))
     ask(), ask()
     assert [request.headers["If-Modified-Since"] for request in server.requests] == [None, stamp]
+    assert server.requests[1].headers["If-None-Match"] == '"é"'
 
 
 @pytest.mark.parametrize("date", [None, "Fri, 01 Jan 2100 00:00:00 GMT"])
