@@ -123,8 +123,8 @@ def other(domain: Domain) -> Domain:
 
 
 def printable(text: str) -> str:
-    """Short and valid Unicode, for a record that speaks of bad input."""
-    return text[:1000].encode(errors="replace").decode()
+    """Valid Unicode and not much longer than any id, for a record that speaks of bad input."""
+    return text[:5000].encode(errors="replace").decode()
 
 
 def _too_large(size: int) -> str:

@@ -60,7 +60,7 @@ class Summary:
         if first := self._first_rejected:
             place = f"{first.file}, line {first.line}" if first.file else f"story {first.story}"
             line += f". {self._rejected:,} rejected; the first is {place}: {first.reason}"
-        console.print(_plain(f"{line}."), soft_wrap=True)
+        console.print(plain(f"{line}."), soft_wrap=True)
 
 
 def _table(states: list[State], several_watches: bool) -> Table:
@@ -72,11 +72,11 @@ def _table(states: list[State], several_watches: bool) -> Table:
     table.add_column("Title", no_wrap=True, ratio=3)
     for state in states:
         table.add_row(
-            _plain(f"{state.watch}/{state.event}" if several_watches else state.event),
+            plain(f"{state.watch}/{state.event}" if several_watches else state.event),
             f"{state.news.stories:,}",
             f"{state.social.stories:,}",
-            _plain(" ".join(state.keywords[:4])),
-            _plain(state.name or state.title),
+            plain(" ".join(state.keywords[:4])),
+            plain(state.name or state.title),
         )
     return table
 
@@ -85,6 +85,6 @@ def _count(number: int, one: str, many: str) -> str:
     return f"{number:,} {one if number == 1 else many}"
 
 
-def _plain(text: str) -> Text:
+def plain(text: str) -> Text:
     """Story text carries neither markup nor terminal escapes."""
     return Text("".join(character if character.isprintable() else " " for character in text))

@@ -22,7 +22,9 @@ def command(follow: bool, log_settings: LogSettings) -> None:
         if follow:
             with stop_on_signal() as stop:
                 while not stop.is_set():
-                    print_lines(results.poll_lines())
+                    print_lines(lines := results.poll_lines(1.0))
+                    if not lines:
+                        results.caught_up()  # fails if the quiet is a dead broker
 
 
 def print_lines(lines: list[bytes]) -> None:

@@ -8,12 +8,12 @@ import orjson
 from msgspec import Struct
 from xxhash import xxh3_64_intdigest
 
-from copmht.records import Domain, Story, StoryError
+from copmht.records import Domain, Follow, Story, StoryError
 from copmht.results import iso_time
+from producers.stories import MAX_NAME_LENGTH
 from stream.wire import MAX_RECORD_BYTES
 
 EARLIEST = -30_610_224_000.0  # the year 1000
-MAX_ID_LENGTH = 1000
 # Ids outlive the horizon until there are this many, so that a file sent twice counts once.
 ALWAYS_REMEMBERED = 100_000
 _GENERATION = 1024  # ids are forgotten this many at a time
@@ -21,8 +21,8 @@ _GENERATION = 1024  # ids are forgotten this many at a time
 
 def check(story: Story, watch: str, domain: Domain, latest_allowed: float) -> None:
     """What can be said against a story without knowing the watch's past."""
-    if not 0 < len(story.id) <= MAX_ID_LENGTH:
-        raise StoryError(f"an id has 1 to {MAX_ID_LENGTH} characters")
+    if not 0 < len(story.id) <= MAX_NAME_LENGTH:
+        raise StoryError(f"an id has 1 to {MAX_NAME_LENGTH} characters")
     if story.domain != domain:
         raise StoryError(f"a {story.domain} story on the {domain} topic")
     if story.watch != watch:
@@ -33,6 +33,13 @@ def check(story: Story, watch: str, domain: Domain, latest_allowed: float) -> No
         raise StoryError(f"too old: dated before {iso_time(EARLIEST)}")
     if abs(story.lat or 0) > 90 or abs(story.lon or 0) > 180:
         raise StoryError("lat or lon is out of range")
+
+
+def check_follow(follow: Follow) -> None:
+    if len(follow.name) > MAX_NAME_LENGTH:
+        raise StoryError(f"a name has at most {MAX_NAME_LENGTH} characters")
+    if follow.example:
+        content_digest(follow.example)
 
 
 def digest(*values: object) -> int:

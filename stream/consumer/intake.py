@@ -31,6 +31,12 @@ class Intake:
         offsets = (lane.unmerged() for lane in self.lanes.values())
         return min([self.scanned, *(offset for offset in offsets if offset is not None)])
 
+    def backlog(self) -> int:
+        """Records that are read and not merged; those to be read again are estimated."""
+        lanes = self.lanes.values()
+        skipped = max((self.scanned - lane.next for lane in lanes if lane.skipping), default=0)
+        return skipped + sum(len(lane.queue) for lane in lanes)
+
     def sort(self, start: int, batch: Batch, unknown: Callable[[Record], Lane | None]) -> None:
         """Takes a batch read from `start`. `unknown` is asked about a record with a new key."""
         rereading = [lane for lane in self.lanes.values() if lane.skipping and lane.next >= start]

@@ -1,6 +1,7 @@
 """The consumer's loop: own partitions, read, track, commit."""
 
 import logging
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -50,7 +51,8 @@ class Consumer:
         self._settled: set[int] = set()  # caught up, with no silence left to write
         self._joined = False
         self._outage: str | None = None
-        self._turned = self._committed = self._expired = time.monotonic()
+        self._turned = self._committed = time.monotonic()
+        self._expired = -math.inf
         monitor.alive.append(self._stuck)
         monitor.ready.append(lambda: self._outage or (None if self._joined else "joining"))
 
@@ -133,13 +135,23 @@ class Consumer:
         for number in self.partitions.keys() - owned:
             # Its new owner may have fenced us already, and redoes what is not committed.
             self._drop(number)
-        for number in sorted(owned - self.partitions.keys()):
-            with ExitStack() as on_failure:
-                writer = on_failure.enter_context(closing(self._member.writer(number)))
-                partition = Partition(self._log, number, writer, self._tracking, self._metrics)
-                self.partitions[number] = partition
-                on_failure.pop_all()
+        if new := sorted(owned - self.partitions.keys()):
+            with ThreadPoolExecutor(8) as pool:  # opening one is mostly waiting for the broker
+                opening = {number: pool.submit(self._open, number) for number in new}
+            self.partitions |= {
+                n: job.result() for n, job in opening.items() if not job.exception()
+            }
+            for job in opening.values():
+                job.result()  # raises, once the others are ours to close
         return True
+
+    def _open(self, number: int) -> Partition:
+        writer = self._member.writer(number)
+        try:
+            return Partition(self._log, number, writer, self._tracking, self._metrics)
+        except BaseException:
+            writer.close()
+            raise
 
     def _work(self) -> None:
         partitions = self.partitions.values()

@@ -118,9 +118,7 @@ class Partition:
         )
 
     def lag(self, ends: dict[Shard, int]) -> int:
-        lanes = [lane for intake in self._intakes.values() for lane in intake.lanes.values()]
-        unread = sum(self._unread(domain, ends) for domain in DOMAINS)
-        return unread + sum(len(lane.queue) for lane in lanes)
+        return sum(self._unread(d, ends) + intake.backlog() for d, intake in self._intakes.items())
 
     def silences(self, now: float) -> list[Message]:
         messages = []

@@ -10,7 +10,15 @@ from copmht import Tracker
 from copmht.records import Domain, Follow, Story, StoryError
 from copmht.results import Rejected, Result, iso_time
 from copmht.snapshot import SnapshotError
-from stream.consumer.admission import EARLIEST, Generation, Seen, check, content_digest, digest
+from stream.consumer.admission import (
+    EARLIEST,
+    Generation,
+    Seen,
+    check,
+    check_follow,
+    content_digest,
+    digest,
+)
 from stream.consumer.merge import Entry, Merge, MergeState
 from stream.consumer.settings import Tracking, given_to
 from stream.errors import StreamError
@@ -142,6 +150,7 @@ class Watch:
 
     def _follow(self, follow: Follow) -> list[Result]:
         try:
+            check_follow(follow)
             self.tracker.follow(replace(follow, watch=self.name))
         except StoryError as error:
             return self._reject(f"cannot {follow.action} {follow.name[:100]!r}: {error}")

@@ -99,7 +99,9 @@ class Broker:
         self._java = [*JAVA, "-cp", _jars()]
         storage = ["kafka.tools.StorageTool", "format", "--cluster-id=Y29wbWh0LXRlc3QtYnJva2"]
         format_storage = [*self._java, *storage, "--config", self._config]
-        subprocess.run(format_storage, check=True, stdout=subprocess.DEVNULL, timeout=300)
+        done = subprocess.run(format_storage, capture_output=True, text=True, timeout=300)
+        if done.returncode:
+            raise RuntimeError(f"Kafka could not format its storage:\n{done.stderr[-3000:]}")
         self.start()
         return self
 
