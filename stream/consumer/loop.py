@@ -13,7 +13,7 @@ from copmht.records import DOMAINS
 from stream.consumer.metrics import Metrics
 from stream.consumer.partition import Partition
 from stream.consumer.settings import Tracking
-from stream.errors import CommitFailed, LogUnavailable, StreamError
+from stream.errors import LogUnavailable, StreamError
 from stream.log import Log, Shard
 from stream.monitor import Monitor
 
@@ -176,7 +176,7 @@ class Consumer:
         for number, partition in list(self.partitions.items()):
             try:
                 partition.commit(snapshots=self._snapshots)
-            except CommitFailed:
+            except LogUnavailable:
                 # It may have gone through. Only the log knows, so the partition is read afresh.
                 self._drop(number)
                 raise

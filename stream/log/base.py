@@ -55,7 +55,10 @@ class Writer(ABC):
 
     @abstractmethod
     def commit(self, messages: Sequence[Message], consumed: Mapping[Shard, int]) -> None:
-        """Writes the messages to its partition and records the offsets: all or nothing."""
+        """Writes the messages to its partition and records the offsets: all or nothing.
+
+        When it returns, readers see the results.
+        """
 
     @abstractmethod
     def close(self) -> None: ...

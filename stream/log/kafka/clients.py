@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 
 from stream.errors import LogUnavailable, StreamError
-from stream.log.base import Message
+from stream.log.base import Message, Topic
 from stream.log.settings import LogSettings
 
 Client = TypeVar("Client")
@@ -88,17 +88,22 @@ class Clients:
 
     def deliver(
         self, producer: KafkaProducer, messages: Sequence[Message], partition: int | None = None
-    ) -> None:
-        """Returns only if the broker has every message: `flush` alone would hide a failure."""
-        futures, size = [], 0
+    ) -> dict[Topic, int]:
+        """Returns only if the broker has every message: `flush` alone would hide a failure.
+
+        For each topic, the offset of its last message.
+        """
+        futures, size, offsets = [], 0, {}
         for count, (topic, key, value) in enumerate(messages, 1):
-            futures.append(producer.send(self.topic(topic), value, key, partition=partition))
+            future = producer.send(self.topic(topic), value, key, partition=partition)
+            futures.append((topic, future))
             size += len(value or b"")
             if size > _SEND_BYTES or count == len(messages):
                 producer.flush(self.delivery_seconds)
-                for future in futures:
-                    future.get(self.delivery_seconds)  # type: ignore[no-untyped-call]
+                for topic, future in futures:
+                    offsets[topic] = future.get(self.delivery_seconds).offset  # type: ignore[no-untyped-call]
                 futures, size = [], 0
+        return offsets
 
     @contextmanager
     def translating(self, passing: type[LogUnavailable] = LogUnavailable) -> Iterator[None]:

@@ -4,16 +4,17 @@ import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.structs import ConsumerGroupMetadata
 
-from copmht.records import DOMAINS
 from stream.errors import CommitFailed, LogUnavailable, StreamError
-from stream.log.base import Member, Message, Shard, Writer
+from stream.log.base import Message, Topic
 from stream.log.kafka.clients import Clients, abandon
+
+T = TypeVar("T")
 
 TRANSACTION_SECONDS = 120  # after which the broker aborts what a dead process left open
 _MESSAGES_PER_SECOND = 1000  # a commit is given time for its size, at this slow rate
@@ -115,23 +116,24 @@ class Transactions:
         offsets: Mapping[TopicPartition, int],
         generation: ConsumerGroupMetadata,
         partition: int | None = None,
-    ) -> None:
-        """After a failure, close this and read from the log what was committed."""
+    ) -> dict[Topic, int]:
+        """Returns what `deliver` does. After a failure, close this and ask the log what holds."""
         producer = self._producer
 
-        def transact() -> None:
+        def transact() -> dict[Topic, int]:
             producer.begin_transaction()
             # With a record still in flight, the client can commit without it, or not at all,
             # and report success.
-            self._clients.deliver(producer, messages, partition)
+            written = self._clients.deliver(producer, messages, partition)
             positions = {p: OffsetAndMetadata(offset, "", -1) for p, offset in offsets.items()}
             producer.send_offsets_to_transaction(positions, generation)
             producer.commit_transaction()
+            return written
 
         seconds = self._clients.delivery_seconds + len(messages) / _MESSAGES_PER_SECOND
         try:
             with self._clients.translating(CommitFailed):
-                _in_background(transact).result(seconds)
+                return _in_background(transact).result(seconds)
         except TimeoutError:
             raise CommitFailed(f"Kafka did not confirm a commit in {seconds:.0f} s.") from None
 
@@ -139,48 +141,15 @@ class Transactions:
         abandon(self._producer)
 
 
-def _in_background(call: Callable[[], None]) -> Future[None]:
+def _in_background(call: Callable[[], T]) -> Future[T]:
     """On a daemon thread, since the client waits for ever for a broker that is down."""
-    outcome: Future[None] = Future()
+    outcome: Future[T] = Future()
 
     def run() -> None:
         try:
-            call()
+            outcome.set_result(call())
         except Exception as error:
             outcome.set_exception(error)
-        else:
-            outcome.set_result(None)
 
     threading.Thread(target=run, daemon=True).start()
     return outcome
-
-
-class KafkaMember(Member):
-    """The range assignor gives it the same partitions of both story topics."""
-
-    def __init__(self, clients: Clients) -> None:
-        self._clients = clients
-        self._group = Group(clients, clients.group, [clients.topic(domain) for domain in DOMAINS])
-
-    def partitions(self) -> set[int] | None:
-        assignment = self._group.assignment()
-        return set(assignment.partitions) if assignment else None
-
-    def writer(self, partition: int) -> Writer:
-        return _Writer(self._clients, self._group, partition)
-
-    def close(self) -> None:
-        self._group.close()
-
-
-class _Writer(Writer):
-    def __init__(self, clients: Clients, group: Group, partition: int) -> None:
-        self._topic, self._group, self._partition = clients.topic, group, partition
-        self._transactions = Transactions(clients, clients.topic(f"tracker.{partition}"))
-
-    def commit(self, messages: Sequence[Message], consumed: Mapping[Shard, int]) -> None:
-        offsets = {TopicPartition(self._topic(t), p): at for (t, p), at in consumed.items()}
-        self._transactions.commit(messages, offsets, self._group.generation(), self._partition)
-
-    def close(self) -> None:
-        self._transactions.close()

@@ -1,6 +1,7 @@
 """The log on a Kafka cluster."""
 
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 
@@ -8,10 +9,10 @@ from kafka import KafkaProducer, TopicPartition
 from kafka.partitioner.default import murmur2
 
 from copmht.records import DOMAINS
-from stream.errors import StreamError
-from stream.log.base import Log, Member, Message, Reader, Shard, Topic
+from stream.errors import CommitFailed, StreamError
+from stream.log.base import Log, Member, Message, Reader, Shard, Topic, Writer
 from stream.log.kafka.clients import Clients, abandon
-from stream.log.kafka.group import KafkaMember
+from stream.log.kafka.group import Group, Transactions
 from stream.log.kafka.reader import KafkaReader
 from stream.log.kafka.topics import ensure_topics
 from stream.log.settings import LogSettings
@@ -70,7 +71,7 @@ class KafkaLog(Log):
         return KafkaReader(self._clients)
 
     def join(self) -> Member:
-        return KafkaMember(self._clients)
+        return _Member(self, self._clients)
 
     def close(self) -> None:
         with ExitStack() as stack:
@@ -93,3 +94,45 @@ class KafkaLog(Log):
         with self._asking, self._clients.translating():
             answer = question(list(shards), self._clients.timeout_ms)
         return {shard: answer[partition] for partition, shard in shards.items()}
+
+
+class _Member(Member):
+    """The range assignor gives it the same partitions of both story topics."""
+
+    def __init__(self, log: Log, clients: Clients) -> None:
+        self._log, self._clients = log, clients
+        self._group = Group(clients, clients.group, [clients.topic(domain) for domain in DOMAINS])
+
+    def partitions(self) -> set[int] | None:
+        assignment = self._group.assignment()
+        return set(assignment.partitions) if assignment else None
+
+    def writer(self, partition: int) -> Writer:
+        return _Writer(self._log, self._clients, self._group, partition)
+
+    def close(self) -> None:
+        self._group.close()
+
+
+class _Writer(Writer):
+    def __init__(self, log: Log, clients: Clients, group: Group, partition: int) -> None:
+        self._log, self._clients, self._group, self._partition = log, clients, group, partition
+        self._transactions = Transactions(clients, clients.topic(f"tracker.{partition}"))
+
+    def commit(self, messages: Sequence[Message], consumed: Mapping[Shard, int]) -> None:
+        offsets = {TopicPartition(self._clients.topic(t), p): at for (t, p), at in consumed.items()}
+        generation = self._group.generation()
+        written = self._transactions.commit(messages, offsets, generation, self._partition)
+        if "results" in written:
+            self._wait_until_readable(written["results"])
+
+    def close(self) -> None:
+        self._transactions.close()
+
+    def _wait_until_readable(self, offset: int) -> None:
+        """The broker confirms a commit a moment before its readers can see it."""
+        deadline = time.monotonic() + self._clients.delivery_seconds
+        while self._log.ends("results")[Shard("results", self._partition)] <= offset:
+            if time.monotonic() > deadline:
+                raise CommitFailed("Kafka confirmed a commit, but does not show its results.")
+            time.sleep(0.005)

@@ -41,6 +41,7 @@ def test_a_commit_writes_results_checkpoints_and_offsets(either_log):
         with closing(member.writer(0)) as writer:
             first = [Message("checkpoints", key, b"old") for key in (b"a", b"b", b"c")]
             writer.commit([Message("results", b"w", b"1"), *first], {Shard("news", 0): 3})
+            assert len(stored(log, Shard("results", 0))) == 1
             second = [Message("checkpoints", b"a", b"new"), Message("checkpoints", b"b", None)]
             writer.commit([Message("results", b"w", b"2"), *second], {Shard("news", 0): 7})
         with closing(member.writer(0)):
