@@ -18,6 +18,7 @@ from stream.web.volume import HOUR, volume
 SAMPLE = 640  # stories behind an event's keywords, photos and places; counts are exact
 CARD_SAMPLE = 40
 TOPIC_SAMPLE = 200
+BUSY = 8  # recent stories
 SPARKLINE_BINS, VOLUME_BINS = 28, 72
 
 _EVENTS = f"""
@@ -81,11 +82,10 @@ class Queries:
         return models.Page([self.card(row) for row in rows], total, following)
 
     def card(self, event: Row) -> models.Card:
-        latest = self._db.execute(
-            "SELECT * FROM stories WHERE event = ? AND NOT is_copy ORDER BY published DESC LIMIT ?",
-            (event["key"], CARD_SAMPLE),
-        ).fetchall()
-        images = [event["image"], *(story["image"] for story in latest)]
+        # A busy event is shown where it is now, any other where most of it was.
+        since = event["now"] - event["span"] if event["recent"] >= BUSY else event["first"]
+        stories = sample(self._db, event["key"], CARD_SAMPLE, since)
+        images = [event["image"], *(story["image"] for story in reversed(stories))]
         return models.Card(
             watch=event["watch"],
             id=event["id"],
@@ -94,7 +94,7 @@ class Queries:
             title=event["title"],
             keywords=orjson.loads(event["keywords"]),
             picture=next(filter(None, map(self._pictures.address, images)), None),
-            place=place_of(latest) or spot_at(event["lat"], event["lon"]),
+            place=place_of(stories) or spot_at(event["lat"], event["lon"]),
             news=event["news"],
             social=event["social"],
             born=iso_time(event["born"]),
@@ -189,7 +189,7 @@ class Queries:
 
 
 def _trend(recent: int, earlier: int) -> Literal["rising", "steady", "falling", "quiet"]:
-    if recent == 0:
+    if recent < 2:
         return "quiet"
     if abs(recent - earlier) <= max(2, 0.3 * max(recent, earlier)):
         return "steady"

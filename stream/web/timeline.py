@@ -8,6 +8,7 @@ from itertools import pairwise
 from sqlite3 import Connection, Row
 
 import orjson
+from Stemmer import Stemmer
 
 from copmht.results import iso_time
 from stream.web.geography import place_of, witness
@@ -20,18 +21,16 @@ STORIES_PER_PERIOD = 10  # at least, on average
 KEYWORDS, PHOTOS, LEADING_PER_DOMAIN, TRENDS = 6, 4, 2, 16
 
 
-def sample(db: Connection, event: int, size: int) -> list[Row]:
+def sample(db: Connection, event: int, size: int, since: float = -math.inf) -> list[Row]:
     """About `size` stories that are no copies, in time order.
 
     They are picked by a hash, so that a page changes little when further stories come.
     """
-    total = db.execute(
-        "SELECT count(*) FROM stories WHERE event = ? AND NOT is_copy", (event,)
-    ).fetchone()[0]
+    stories = "stories WHERE event = ? AND published >= ? AND NOT is_copy"
+    (total,) = db.execute(f"SELECT count(*) FROM {stories}", (event, since)).fetchone()
     return db.execute(
-        """SELECT * FROM stories WHERE event = ? AND NOT is_copy
-            AND (key % 65521) * 40503 % 65521 < ? ORDER BY published""",
-        (event, 65521 * size / max(total, 1)),
+        f"SELECT * FROM {stories} AND (key % 65521) * 40503 % 65521 < ? ORDER BY published",
+        (event, since, 65521 * size / max(total, 1)),
     ).fetchall()
 
 
@@ -61,7 +60,8 @@ class Timeline:
         ]
         written = {story["key"]: orjson.loads(story["words"]) for story in stories}
         spellings = Counter(word for words in written.values() for word in words)
-        folded = {word: word.casefold().lstrip("#") for word in spellings}
+        stem = Stemmer("english", 0).stemWord  # "flood" and "Floods" are one keyword
+        folded = {word: stem(word.casefold().lstrip("#")) for word in spellings}
         self._spelling = {folded[word]: word for word, _ in reversed(spellings.most_common())}
         self._words = {key: [folded[word] for word in words] for key, words in written.items()}
         self._shares = [self._shares_in(group) for group in self._groups]
@@ -95,7 +95,11 @@ class Timeline:
         while stories and len(leading) < LEADING_PER_DOMAIN:
             leading.append(best := max(stories, key=partial(self._typicality, shares=shares)))
             shares = shares | dict.fromkeys(self._words[best["key"]], 0)
-            stories = [story for story in stories if witness(story) != witness(best)]
+            stories = [
+                story
+                for story in stories
+                if witness(story) != witness(best) and _headline(story) != _headline(best)
+            ]
         return leading
 
     def _is_new(self, word: str, period: int) -> bool:
@@ -126,7 +130,7 @@ class Timeline:
         return periods
 
     def keyword_trends(self) -> list[KeywordTrend]:
-        """Every period's best keywords, in the order in which they peak."""
+        """Every period's best keywords: the constant ones, then the rest as they peak."""
         by_rank = [
             words[rank] for rank in range(KEYWORDS) for words in self._keywords if words[rank:]
         ]
@@ -134,7 +138,11 @@ class Timeline:
             KeywordTrend(self._spelling[word], [round(s.get(word, 0), 2) for s in self._shares])
             for word in list(dict.fromkeys(by_rank))[:TRENDS]
         ]
-        return sorted(trends, key=lambda trend: trend.shares.index(max(trend.shares)))
+        return sorted(trends, key=lambda t: (min(t.shares) < 0.5, t.shares.index(max(t.shares))))
+
+
+def _headline(story: Row) -> str:
+    return str(story["title"] or story["text"])[:140]
 
 
 def _boundaries(times: Sequence[float], first: float, last: float) -> list[float]:
@@ -153,7 +161,7 @@ def _photos(stories: Sequence[Row], pictures: Pictures, shown: set[str]) -> list
     photos: dict[str, Photo] = {}
     for story in sorted(stories, key=lambda story: story["image"] in shown):
         if len(photos) < PHOTOS and (picture := pictures.address(story["image"])):
-            caption = (story["title"] or story["text"])[:140]
+            caption = _headline(story)
             photos.setdefault(picture, Photo(picture, caption, web_link(story["url"])))
             shown.add(story["image"])
     return list(photos.values())

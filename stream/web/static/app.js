@@ -20,6 +20,7 @@ function pageFor({ view, id, detail }) {
 
 function showStatus(status) {
   const newest = status?.watches.map((watch) => watch.time ?? "").sort().pop();
+  if (newest) presentYear = new Date(newest).getFullYear();
   const [kind, label, warning] = !status
     ? ["down", "Offline", "The server does not answer, so this may be out of date. Trying again…"]
     : status.problem

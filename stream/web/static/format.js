@@ -10,15 +10,17 @@ function dateFormat(options) {
   return (time) => format.format(new Date(time));
 }
 const clock = dateFormat({ hour: "2-digit", minute: "2-digit" });
-const day = dateFormat({ day: "numeric", month: "short" });
+const dayAndMonth = dateFormat({ day: "numeric", month: "short" });
 const date = dateFormat({ day: "numeric", month: "short", year: "numeric" });
+let presentYear; // that of the newest result, which goes without saying
+const day = (time) => (new Date(time).getFullYear() === presentYear ? dayAndMonth : date)(time);
 const moment = (time) => `${day(time)}, ${clock(time)}`;
 const fullMoment = (time) => `${date(time)}, ${clock(time)}`;
 
 function span(start, end) {
   if (date(start) === date(end)) return `${moment(start)}–${clock(end)}`;
-  const long = new Date(end) - new Date(start) > 4 * 86400e3;
-  return long ? `${day(start)} – ${date(end)}` : `${moment(start)} – ${moment(end)}`;
+  const long = new Date(end) - new Date(start) > 7 * 86400e3;
+  return long ? `${day(start)} – ${day(end)}` : `${moment(start)} – ${moment(end)}`;
 }
 
 function duration(seconds) {

@@ -1,6 +1,6 @@
 // An event's places and path, on outlines that come with the program: no tile server is asked.
 
-const MAP = { width: 440, height: 330, fewestDegrees: 4.5 };
+const MAP = { width: 440, height: 330, fewestDegrees: 7 };
 const mercator = (lat) => (-180 / Math.PI) * Math.asinh(Math.tan((Math.max(-82, Math.min(82, lat)) * Math.PI) / 180));
 
 let loadedRings;
