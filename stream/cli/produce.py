@@ -119,10 +119,11 @@ def _send_files(
     log_settings: LogSettings,
 ) -> None:
     from producers.files import SortedStories, read_stories
-    from stream.cli._progress import progress_bar
+    from stream.cli._progress import progress_bar, reading
     from stream.replay import Replay, featurizer_for, given_events
 
-    with SortedStories(read_stories(files, defaults)) as stories, open_log(log_settings) as log:
+    items = reading(read_stories(files, defaults))
+    with SortedStories(items) as stories, open_log(log_settings) as log:
         featurizer = featurizer_for(files, features)
         replay = Replay(log, featurizer, given_events(events, featurizer), flush=flush)
         with stop_on_signal() as stop, progress_bar("Sending", len(stories)) as progress:

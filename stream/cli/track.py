@@ -59,7 +59,7 @@ def command(
     standard input. Nothing is left behind, unless --data or --kafka names a log to keep.
     """
     from producers.files import SortedStories, read_stories
-    from stream.cli._progress import Summary, progress_bar
+    from stream.cli._progress import Summary, progress_bar, reading
     from stream.consumer.loop import Consumer
     from stream.monitor import Monitor
     from stream.replay import Replay, featurizer_for, given_events
@@ -72,7 +72,7 @@ def command(
         raise click.UsageError(f"--report: there is no folder {report.parent}")
 
     with ExitStack() as stack:
-        stories = stack.enter_context(SortedStories(read_stories(files, defaults)))
+        stories = stack.enter_context(SortedStories(reading(read_stories(files, defaults))))
         featurizer = featurizer_for(files, features)
         given = given_events(events, featurizer)
         if tracking.keep_step:

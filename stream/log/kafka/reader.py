@@ -7,6 +7,8 @@ from kafka import TopicPartition
 from stream.log.base import Batch, Reader, Record, Shard
 from stream.log.kafka.clients import Clients
 
+_LAST_TIMESTAMP = 2.0**37  # older brokers take any number, and a date must be printable
+
 
 class PartitionReader:
     def __init__(self, clients: Clients) -> None:
@@ -34,8 +36,8 @@ class PartitionReader:
             found = consumer.poll(int(timeout * 1000))
             for partition, offset in wanted.items():
                 records = [
-                    Record(record.offset, record.key, record.value, record.timestamp / 1000)
-                    for record in found.get(partition, ())
+                    Record(r.offset, r.key, r.value, min(r.timestamp / 1000, _LAST_TIMESTAMP))
+                    for r in found.get(partition, ())
                 ]
                 # Transaction markers use up offsets, so this may lie beyond the last record.
                 position = consumer.position(partition, timeout_ms=0)
