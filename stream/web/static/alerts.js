@@ -1,6 +1,11 @@
 // The alert feed.
 
-const REASONS = { new: "New event", surge: "Surge", corroborated: "Corroborated", watched: "Followed" };
+const REASONS = {
+  new: "New event",
+  surge: "Surge",
+  corroborated: "Corroborated",
+  watched: "Followed",
+};
 
 const reasonBadge = (alert) => h(`span.badge.${alert.reason}`, REASONS[alert.reason]);
 const alertKey = (alert) => ({ "data-key": `${alert.watch} ${alert.id}` });
@@ -32,7 +37,11 @@ const fullAlert = (status) => (alert) =>
       status.watches.length > 1 && said(alert.watch),
       domainCounts(alert),
     ),
-    h("h2", { dir: "auto" }, h("a.item", { href: eventAddress(alert.watch, alert.event) }, headline(alert))),
+    h(
+      "h2",
+      { dir: "auto" },
+      h("a.item", { href: eventAddress(alert.watch, alert.event) }, headline(alert)),
+    ),
     keywordList(alert.keywords.slice(0, 6)),
     h("ul.stories", alert.examples.map(citation)),
   );
@@ -41,10 +50,17 @@ async function alertsPage({ params }, status) {
   const alerts = await source.get("alerts", params);
   const content = h(
     "div.narrow",
-    h("header.toolbar", h("h1", plural(alerts.total, "alert")), filters(watchChoice(status, params.watch))),
+    h(
+      "header.toolbar",
+      h("h1", plural(alerts.total, "alert")),
+      filters(watchChoice(status, params.watch)),
+    ),
     alerts.items.length
       ? h("ol.alerts", alerts.items.map(fullAlert(status)))
-      : notice("No alerts", "One is raised when an event is new, surges, is confirmed by the other domain, or matches what you follow."),
+      : notice(
+          "No alerts",
+          "One is raised when an event is new, surges, is confirmed by the other domain, or matches what you follow.",
+        ),
     pager("alerts", alerts, "Older alerts"),
   );
   return { title: "Alerts", content };

@@ -8,27 +8,46 @@ function currentRoute() {
   const url = new URL(location.hash.replace(/^#\/*/, "/"), "http://route");
   const [, view, id, detail] = url.pathname.split("/");
   const params = Object.fromEntries(url.searchParams);
-  return { path: url.pathname.slice(1), view: view || "events", id: id && decodeURIComponent(id), detail, params };
+  return {
+    path: url.pathname.slice(1),
+    view: view || "events",
+    id: id && decodeURIComponent(id),
+    detail,
+    params,
+  };
 }
 
 function pageFor({ view, id, detail }) {
-  if (view === "events" && id) return detail === "stories" && !source.isReport ? storiesPage : eventPage;
-  const page = new Map([["events", overviewPage], ["alerts", alertsPage], ["health", healthPage]]).get(view);
+  if (view === "events" && id)
+    return detail === "stories" && !source.isReport ? storiesPage : eventPage;
+  const page = new Map([
+    ["events", overviewPage],
+    ["alerts", alertsPage],
+    ["health", healthPage],
+  ]).get(view);
   if (!page) throw new Refusal("There is no such page.");
   return page;
 }
 
 function showStatus(status) {
-  const newest = status?.watches.map((watch) => watch.time ?? "").sort().pop();
+  const newest = status?.watches
+    .map((watch) => watch.time ?? "")
+    .sort()
+    .pop();
   if (newest) presentYear = new Date(newest).getFullYear();
   const [kind, label, warning] = !status
     ? ["down", "Offline", "The server does not answer, so this may be out of date. Trying again…"]
     : status.problem
-      ? ["down", "Stale", `The results cannot be read, so this may be out of date. ${status.problem}`]
+      ? [
+          "down",
+          "Stale",
+          `The results cannot be read, so this may be out of date. ${status.problem}`,
+        ]
       : [status.caught_up ? "up" : "behind", status.caught_up ? "Live" : "Catching up"];
   patch(byId("pulse"), [
     !source.isReport && h(`span.pulse.${kind}`, label),
-    Boolean(newest) && h("span.hint", { title: "The time of the newest result" }, `up to ${fullMoment(newest)}`),
+    Boolean(newest) &&
+      h("span.hint", { title: "The time of the newest result" }, `up to ${fullMoment(newest)}`),
   ]);
   patch(byId("banner"), warning && h("p.warning", warning));
 }
@@ -44,7 +63,13 @@ async function refresh({ onlyIfChanged = false } = {}) {
     showStatus(status);
     const route = currentRoute();
     const revision = `${status.revision} ${status.caught_up}`;
-    if (onlyIfChanged && shown.hash === hash && shown.revision === revision && route.view !== "health") return;
+    if (
+      onlyIfChanged &&
+      shown.hash === hash &&
+      shown.revision === revision &&
+      route.view !== "health"
+    )
+      return;
     call = ++latestCall;
     for (const link of document.querySelectorAll("nav a")) {
       link.setAttribute("aria-current", link.dataset.view === route.view ? "page" : "false");
@@ -53,18 +78,25 @@ async function refresh({ onlyIfChanged = false } = {}) {
   } catch (error) {
     const home = h("a", { href: "#/" }, "See all events");
     if (error instanceof Refusal || error instanceof URIError) {
-      page = { title: "Not found", content: notice("Nothing here", said(error.message), " ", home) };
+      page = {
+        title: "Not found",
+        content: notice("Nothing here", said(error.message), " ", home),
+      };
     } else {
       if (status) console.error(error);
       else showStatus(null);
       if (shown.hash === hash) return;
-      page = { title: "Error", content: notice("This page cannot be loaded", "It appears as soon as the server answers.") };
+      page = {
+        title: "Error",
+        content: notice("This page cannot be loaded", "It appears as soon as the server answers."),
+      };
     }
   }
   if (call && call !== latestCall) return;
   const focused = document.activeElement;
   patch(main, page.content);
-  if (focused.isConnected && focused !== document.activeElement) focused.focus({ preventScroll: true });
+  if (focused.isConnected && focused !== document.activeElement)
+    focused.focus({ preventScroll: true });
   document.title = `${page.title} · ${byId("note")?.textContent ?? "copmht"}`;
   shown = { hash: location.hash, revision: page.revision };
 }
@@ -79,7 +111,10 @@ async function navigate() {
 
 function applyFilters({ target }) {
   const { path } = currentRoute();
-  const params = { watch: currentRoute().params.watch, ...Object.fromEntries(new FormData(target.form)) };
+  const params = {
+    watch: currentRoute().params.watch,
+    ...Object.fromEntries(new FormData(target.form)),
+  };
   history.replaceState(null, "", address(path, params));
   refresh();
 }
@@ -123,10 +158,14 @@ function start() {
   addEventListener("keydown", onKey);
   main.addEventListener("input", applyFilters);
   main.addEventListener("submit", (submit) => submit.preventDefault());
-  main.addEventListener("error", ({ target }) => {
-    brokenPictures.add(target.getAttribute("src"));
-    refresh();
-  }, true);
+  main.addEventListener(
+    "error",
+    ({ target }) => {
+      brokenPictures.add(target.getAttribute("src"));
+      refresh();
+    },
+    true,
+  );
   byId("skip").addEventListener("click", () => main.focus());
   byId("theme").addEventListener("click", () => {
     const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";

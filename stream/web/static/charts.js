@@ -19,7 +19,10 @@ function bars(volume, { fewestBins, describe }) {
       const [up, down] = [news, volume.social[bin]].map((n) => n && Math.max(n * scale, 1));
       return h(
         "g",
-        describe && [h("title", describe(bin)), h("rect.hover", { x: bin * width, width, height: 100 })],
+        describe && [
+          h("title", describe(bin)),
+          h("rect.hover", { x: bin * width, width, height: 100 }),
+        ],
         bar("news", bin, axis - up, up),
         bar("social", bin, axis, down),
       );
@@ -32,8 +35,11 @@ const sparkline = (volume) => bars(volume, { fewestBins: 14 }).drawing;
 
 function volumeChart(volume, periods) {
   const fewestBins = 12;
-  const [start, end] = [0, Math.max(volume.news.length, fewestBins)].map((bin) => binStart(volume, bin));
-  const at = (time) => `${Math.min(100, Math.max(0, (100 * (new Date(time) - start)) / (end - start)))}%`;
+  const [start, end] = [0, Math.max(volume.news.length, fewestBins)].map((bin) =>
+    binStart(volume, bin),
+  );
+  const at = (time) =>
+    `${Math.min(100, Math.max(0, (100 * (new Date(time) - start)) / (end - start)))}%`;
   const describe = (bin) =>
     `${span(binStart(volume, bin), binStart(volume, bin + 1))}: ` +
     `${number(volume.news[bin])} news, ${number(volume.social[bin])} social`;
@@ -45,22 +51,41 @@ function volumeChart(volume, periods) {
     h(
       "div.bands",
       { "aria-hidden": true },
-      periods.map((period, n) => h("span", { "--from": at(period.start), "--to": at(period.end) }, h("i", n + 1))),
+      periods.map((period, n) =>
+        h("span", { "--from": at(period.start), "--to": at(period.end) }, h("i", n + 1)),
+      ),
     ),
     most > 0 && h("span.peak.news", `news, up to ${number(most)}`),
     drawing,
     mostSocial > 0 && h("span.peak.social", `social, up to ${number(mostSocial)}`),
-    h("div.ticks", [0, 1, 2, 3].map((n) => h("span", tick(start + ((n * bins) / 3) * volume.bin_seconds * 1000)))),
+    h(
+      "div.ticks",
+      [0, 1, 2, 3].map((n) =>
+        h("span", tick(start + ((n * bins) / 3) * volume.bin_seconds * 1000)),
+      ),
+    ),
   );
 }
 
 function keywordTable(trends, periods) {
   const most = Math.max(...trends.flatMap((trend) => trend.shares), 0.01);
   const cell = (share) =>
-    h("td", { "--strength": Math.sqrt(share / most), title: `In ${percent(share)} of stories` }, h("span.unseen", percent(share)));
+    h(
+      "td",
+      { "--strength": Math.sqrt(share / most), title: `In ${percent(share)} of stories` },
+      h("span.unseen", percent(share)),
+    );
   return h(
     "table.trends",
-    h("tr", h("td"), periods.map((period, n) => h("th", { scope: "col", title: span(period.start, period.end) }, n + 1))),
-    trends.map((trend) => h("tr", h("th", { scope: "row" }, said(trend.keyword)), trend.shares.map(cell))),
+    h(
+      "tr",
+      h("td"),
+      periods.map((period, n) =>
+        h("th", { scope: "col", title: span(period.start, period.end) }, n + 1),
+      ),
+    ),
+    trends.map((trend) =>
+      h("tr", h("th", { scope: "row" }, said(trend.keyword)), trend.shares.map(cell)),
+    ),
   );
 }

@@ -45,7 +45,8 @@ function update(old, node) {
   }
   for (const { name, value } of node.attributes) {
     if (old.getAttribute(name) === value) continue;
-    if (name === "style") old.style.cssText = value; // the page's policy forbids the attribute
+    if (name === "style")
+      old.style.cssText = value; // the page's policy forbids the attribute
     else old.setAttribute(name, value);
   }
   const value = node.value;

@@ -11,12 +11,20 @@ const CHANGES = {
 
 function storyItem(story) {
   const lead = story.title || story.text || "A picture";
-  const rest = story.title && !story.title.startsWith(story.text) && story.text.replace(story.title, "").trim();
+  const rest =
+    story.title &&
+    !story.title.startsWith(story.text) &&
+    story.text.replace(story.title, "").trim();
   return h(
     `li.story.${story.domain}`,
     h("p.lead", { dir: "auto" }, linked(story.url, lead)),
     Boolean(rest) && h("p.excerpt", { dir: "auto" }, rest),
-    facts(h("span.domain", story.domain), story.source && said(story.source), moment(story.published), story.copy && "a copy"),
+    facts(
+      h("span.domain", story.domain),
+      story.source && said(story.source),
+      moment(story.published),
+      story.copy && "a copy",
+    ),
   );
 }
 
@@ -28,7 +36,11 @@ function periodItem(period, n) {
   return h(
     "li.period",
     h("span.step", n + 1),
-    h("header", h("h3.item", { tabindex: -1 }, span(period.start, period.end)), facts(period.place && placeName(period.place), domainCounts(period))),
+    h(
+      "header",
+      h("h3.item", { tabindex: -1 }, span(period.start, period.end)),
+      facts(period.place && placeName(period.place), domainCounts(period)),
+    ),
     keywordList(period.keywords, period.new_keywords),
     photos.some(Boolean) && h("ul.photos", photos),
     h("ul.stories", period.stories.map(storyItem)),
@@ -42,43 +54,78 @@ function topicList(card) {
   const key = eventAddress(card.watch, card.id);
   const size = card.news + card.social;
   if (fitted.key !== key || (!fitted.asking && size > 1.2 * fitted.size)) {
-    const mine = (fitted = { key, size, asking: true, topics: fitted.key === key ? fitted.topics : undefined });
+    const mine = (fitted = {
+      key,
+      size,
+      asking: true,
+      topics: fitted.key === key ? fitted.topics : undefined,
+    });
     source
       .get(`${eventPath(card.id)}/topics`, { watch: card.watch })
       .then((topics) => Object.assign(mine, { topics, asking: false }))
       .then(refresh, () => Object.assign(mine, { size: -1, asking: false }));
   }
   if (fitted.topics === undefined) return h("p.hint", "Working them out…");
-  if (fitted.topics === null) return h("p.hint", "A report has topics for its largest events only.");
+  if (fitted.topics === null)
+    return h("p.hint", "A report has topics for its largest events only.");
   if (!fitted.topics.length) return h("p.hint", "Too few words so far.");
   const item = (topic) =>
-    h("li", { "--share": percent(topic.share) }, h("b", percent(topic.share)), h("span", topic.words.map((word, n) => [n ? ", " : "", said(word)])));
+    h(
+      "li",
+      { "--share": percent(topic.share) },
+      h("b", percent(topic.share)),
+      h(
+        "span",
+        topic.words.map((word, n) => [n ? ", " : "", said(word)]),
+      ),
+    );
   return h("ol.topics", fitted.topics.map(item));
 }
 
 const historyItem = (card) => (entry) =>
   h(
     "li",
-    h("span", CHANGES[entry.change], " ", entry.change === "split" && entry.other ? h("a", { href: eventAddress(card.watch, entry.other) }, entry.other) : entry.other),
+    h(
+      "span",
+      CHANGES[entry.change],
+      " ",
+      entry.change === "split" && entry.other
+        ? h("a", { href: eventAddress(card.watch, entry.other) }, entry.other)
+        : entry.other,
+    ),
     h("span.hint", moment(entry.time)),
   );
 
 async function eventPage({ id, params }, status) {
-  const [event, rings] = await Promise.all([source.get(eventPath(id), { watch: params.watch }), worldRings()]);
+  const [event, rings] = await Promise.all([
+    source.get(eventPath(id), { watch: params.watch }),
+    worldRings(),
+  ]);
   const { card, periods, map } = event;
   if (card.id !== id) {
     history.replaceState(null, "", address(eventPath(card.id), { watch: card.watch, merged: id }));
   }
   const merged = card.id === id ? params.merged : id;
-  const isPlaced = map.geotags.length + map.named.length > 0 || periods.some((period) => period.place);
-  const allStories = h("a", { href: address(`${eventPath(card.id)}/stories`, { watch: card.watch }) }, "all stories");
+  const isPlaced =
+    map.geotags.length + map.named.length > 0 || periods.some((period) => period.place);
+  const allStories = h(
+    "a",
+    { href: address(`${eventPath(card.id)}/stories`, { watch: card.watch }) },
+    "all stories",
+  );
   const content = h(
     "article.detail",
     h(
       "header.title",
       h(
         "div",
-        facts(trendBadge(card), card.place && placeName(card.place), status.watches.length > 1 && said(card.watch), `since ${fullMoment(card.born)}`, domainCounts(card)),
+        facts(
+          trendBadge(card),
+          card.place && placeName(card.place),
+          status.watches.length > 1 && said(card.watch),
+          `since ${fullMoment(card.born)}`,
+          domainCounts(card),
+        ),
         h("h1", { dir: "auto" }, headline(card)),
         Boolean(card.name && card.title) && h("p.standfirst", said(card.title)),
         keywordList(card.keywords),
@@ -88,21 +135,39 @@ async function eventPage({ id, params }, status) {
     ),
     h(
       "div.volume-area",
-      section("Volume", `stories per ${duration(event.volume.bin_seconds).replace(/^1 /, "")}`, volumeChart(event.volume, periods)),
+      section(
+        "Volume",
+        `stories per ${duration(event.volume.bin_seconds).replace(/^1 /, "")}`,
+        volumeChart(event.volume, periods),
+      ),
     ),
     h(
       "div.side",
-      section("Map", null, isPlaced ? mapFigure(rings, map, periods) : h("p.hint", "No geotags, and no place that several sources name.")),
-      event.keyword_trends.length > 0 && section("How its keywords changed", "by period", keywordTable(event.keyword_trends, periods)),
+      section(
+        "Map",
+        null,
+        isPlaced
+          ? mapFigure(rings, map, periods)
+          : h("p.hint", "No geotags, and no place that several sources name."),
+      ),
+      event.keyword_trends.length > 0 &&
+        section(
+          "How its keywords changed",
+          "by period",
+          keywordTable(event.keyword_trends, periods),
+        ),
       section("Topics", null, topicList(card)),
-      event.history.length > 0 && section("History", said(card.id), h("ol.history", event.history.map(historyItem(card)))),
+      event.history.length > 0 &&
+        section("History", said(card.id), h("ol.history", event.history.map(historyItem(card)))),
     ),
     h(
       "div.timeline-area",
       section(
         "Timeline",
         !source.isReport && allStories,
-        periods.length ? h("ol.timeline", periods.map(periodItem)) : h("p.hint", "This view holds no stories of this event."),
+        periods.length
+          ? h("ol.timeline", periods.map(periodItem))
+          : h("p.hint", "This view holds no stories of this event."),
       ),
     ),
   );
@@ -118,7 +183,18 @@ async function storiesPage({ id, params }) {
     h(
       "header.toolbar",
       h("h1", plural(stories.total, "story", "stories")),
-      filters(choice("domain", "Domain", [["", "News and social"], ["news", "News"], ["social", "Social"]], params.domain)),
+      filters(
+        choice(
+          "domain",
+          "Domain",
+          [
+            ["", "News and social"],
+            ["news", "News"],
+            ["social", "Social"],
+          ],
+          params.domain,
+        ),
+      ),
     ),
     h("ul.stories.all", stories.items.map(storyItem)),
     pager(path, stories, "Older stories"),

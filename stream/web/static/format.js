@@ -24,7 +24,11 @@ function span(start, end) {
 }
 
 function duration(seconds) {
-  const units = [[86400, "day"], [3600, "hour"], [60, "minute"]];
+  const units = [
+    [86400, "day"],
+    [3600, "hour"],
+    [60, "minute"],
+  ];
   const [size, unit] = units.find(([size]) => seconds >= size) ?? [1, "second"];
   return plural(Math.round((10 * seconds) / size) / 10, unit);
 }
@@ -37,24 +41,35 @@ function queryString(params) {
 const address = (path, params = {}) => `#/${path}${queryString(params)}`;
 const eventPath = (id) => `events/${encodeURIComponent(id)}`;
 const eventAddress = (watch, id) => address(eventPath(id), { watch });
-const headline = (event) => event.name || event.title || event.keywords.join(", ") || "Untitled event";
+const headline = (event) =>
+  event.name || event.title || event.keywords.join(", ") || "Untitled event";
 
 const keywordList = (words, fresh = []) =>
   h(
     "ul.keywords",
     { "aria-label": "Keywords" },
     words.map((word) =>
-      fresh.includes(word) ? h("li.fresh", { title: "New in this period" }, said(word)) : h("li", said(word)),
+      fresh.includes(word)
+        ? h("li.fresh", { title: "New in this period" }, said(word))
+        : h("li", said(word)),
     ),
   );
 
 const domainCounts = ({ news, social }) =>
-  h("span.counts", h("span.news", h("b", number(news)), " news"), h("span.social", h("b", number(social)), " social"));
+  h(
+    "span.counts",
+    h("span.news", h("b", number(news)), " news"),
+    h("span.social", h("b", number(social)), " social"),
+  );
 
 const placeName = (spot) => spot.name ?? `${spot.lat.toFixed(1)}°, ${spot.lon.toFixed(1)}°`;
 
 /** A line of small facts with dots between them. */
-const facts = (...items) => h("p.facts", items.filter(Boolean).map((item) => h("span", item)));
+const facts = (...items) =>
+  h(
+    "p.facts",
+    items.filter(Boolean).map((item) => h("span", item)),
+  );
 
 /** "Previous" is the browser's own back button. */
 const pager = (path, page, label) =>

@@ -1,7 +1,8 @@
 // An event's places and path, on outlines that come with the program: no tile server is asked.
 
 const MAP = { width: 440, height: 330, fewestDegrees: 7 };
-const mercator = (lat) => (-180 / Math.PI) * Math.asinh(Math.tan((Math.max(-82, Math.min(82, lat)) * Math.PI) / 180));
+const mercator = (lat) =>
+  (-180 / Math.PI) * Math.asinh(Math.tan((Math.max(-82, Math.min(82, lat)) * Math.PI) / 180));
 
 let loadedRings;
 
@@ -15,7 +16,14 @@ async function worldRings() {
       xs.push((lon += steps[n]) / units);
       ys.push(mercator((lat += steps[n + 1]) / units));
     }
-    return { xs, ys, west: Math.min(...xs), east: Math.max(...xs), top: Math.min(...ys), bottom: Math.max(...ys) };
+    return {
+      xs,
+      ys,
+      west: Math.min(...xs),
+      east: Math.max(...xs),
+      top: Math.min(...ys),
+      bottom: Math.max(...ys),
+    };
   }));
 }
 
@@ -38,8 +46,17 @@ function frame(spots) {
 function land(rings, { toX, toY }) {
   const visible = [-360, 0, 360].flatMap((turn) =>
     rings
-      .filter((r) => toX(r.east + turn) > 0 && toX(r.west + turn) < MAP.width && toY(r.bottom) > 0 && toY(r.top) < MAP.height)
-      .map((r) => `M${r.xs.map((x, n) => `${toX(x + turn).toFixed(1)},${toY(r.ys[n]).toFixed(1)}`).join(" ")}Z`),
+      .filter(
+        (r) =>
+          toX(r.east + turn) > 0 &&
+          toX(r.west + turn) < MAP.width &&
+          toY(r.bottom) > 0 &&
+          toY(r.top) < MAP.height,
+      )
+      .map(
+        (r) =>
+          `M${r.xs.map((x, n) => `${toX(x + turn).toFixed(1)},${toY(r.ys[n]).toFixed(1)}`).join(" ")}Z`,
+      ),
   );
   return visible.map((d) => h("path.land", { d }));
 }
@@ -48,7 +65,10 @@ function land(rings, { toX, toY }) {
 function labeller(markers) {
   const taken = markers.map(([x, y]) => [x - 9, y - 9, x + 9, y + 9]);
   const isFree = ([left, top, right, bottom]) =>
-    left > 2 && top > 2 && right < MAP.width - 2 && bottom < MAP.height - 2 &&
+    left > 2 &&
+    top > 2 &&
+    right < MAP.width - 2 &&
+    bottom < MAP.height - 2 &&
     taken.every((box) => right < box[0] || left > box[2] || bottom < box[1] || top > box[3]);
   const written = new Set();
   return (kind, name, [x, y], gap) => {
@@ -59,12 +79,18 @@ function labeller(markers) {
     if (side < 0 || written.has(text)) return null;
     taken.push(boxes[side]);
     written.add(text);
-    return h(`text.${kind}`, { x: side ? x - gap : x + gap, y: y + 4, "text-anchor": side ? "end" : "start" }, text);
+    return h(
+      `text.${kind}`,
+      { x: side ? x - gap : x + gap, y: y + 4, "text-anchor": side ? "end" : "start" },
+      text,
+    );
   };
 }
 
 function mapFigure(rings, { geotags, named, landmarks }, periods) {
-  const stops = periods.flatMap((period, n) => (period.place ? [{ ...period.place, period: n + 1 }] : []));
+  const stops = periods.flatMap((period, n) =>
+    period.place ? [{ ...period.place, period: n + 1 }] : [],
+  );
   const view = frame([...stops, ...named, ...(stops.length ? [] : geotags)]);
   // Periods that would overlap on the map share the first one's marker.
   const markers = [];
@@ -76,7 +102,8 @@ function mapFigure(rings, { geotags, named, landmarks }, periods) {
     return marker.point;
   });
   const label = labeller(markers.map((marker) => marker.point));
-  const dot = (kind, [cx, cy], r, title) => h(`circle.${kind}`, { cx, cy, r }, title && h("title", title));
+  const dot = (kind, [cx, cy], r, title) =>
+    h(`circle.${kind}`, { cx, cy, r }, title && h("title", title));
   const mostNamed = Math.max(...named.map((spot) => spot.stories));
   const itinerary = markers.map(placeName).join(", then ");
   const labels = [
@@ -89,21 +116,35 @@ function mapFigure(rings, { geotags, named, landmarks }, periods) {
       "svg",
       { viewBox: `0 0 ${MAP.width} ${MAP.height}`, role: "img", "aria-label": `Map: ${itinerary}` },
       h("g", land(rings, view)),
-      h("g", landmarks.map((town) => {
-        const text = label("town", town.name, view.point(town), 5);
-        return text && [dot("town", view.point(town), 1.6), text];
-      })),
-      h("g", named.map((spot) => dot("named", view.point(spot), 5 + 13 * Math.sqrt(spot.stories / mostNamed), spot.name))),
-      h("g", geotags.map((spot) => dot("geotag", view.point(spot), 2.4))),
-      markers.length > 1 && h("path.route", { d: `M${route.join(" ")}` }),
-      h("g", markers.map(({ point: [x, y], periods, ...spot }) =>
-        h(
-          "g.marker",
-          h("title", `${placeName(spot)}: period ${periods.join(", ")}`),
-          dot("stop", [x, y], markers.length > 1 ? 9 : 5),
-          markers.length > 1 && h("text", { x, y: y + 3.8 }, periods[0]),
+      h(
+        "g",
+        landmarks.map((town) => {
+          const text = label("town", town.name, view.point(town), 5);
+          return text && [dot("town", view.point(town), 1.6), text];
+        }),
+      ),
+      h(
+        "g",
+        named.map((spot) =>
+          dot("named", view.point(spot), 5 + 13 * Math.sqrt(spot.stories / mostNamed), spot.name),
         ),
-      )),
+      ),
+      h(
+        "g",
+        geotags.map((spot) => dot("geotag", view.point(spot), 2.4)),
+      ),
+      markers.length > 1 && h("path.route", { d: `M${route.join(" ")}` }),
+      h(
+        "g",
+        markers.map(({ point: [x, y], periods, ...spot }) =>
+          h(
+            "g.marker",
+            h("title", `${placeName(spot)}: period ${periods.join(", ")}`),
+            dot("stop", [x, y], markers.length > 1 ? 9 : 5),
+            markers.length > 1 && h("text", { x, y: y + 3.8 }, periods[0]),
+          ),
+        ),
+      ),
       h("g", labels),
     ),
     h(

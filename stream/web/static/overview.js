@@ -15,7 +15,9 @@ const choice = (name, label, options, chosen) =>
   h(
     "select",
     { name, "aria-label": label },
-    options.map(([value, text]) => h("option", { value, selected: value === (chosen ?? "") }, text)),
+    options.map(([value, text]) =>
+      h("option", { value, selected: value === (chosen ?? "") }, text),
+    ),
   );
 
 function watchChoice(status, chosen) {
@@ -24,7 +26,8 @@ function watchChoice(status, chosen) {
   return (names.length > 1 || Boolean(chosen)) && choice("watch", "Watch", options, chosen);
 }
 
-const filters = (...controls) => h("form.filters", { role: "search", "data-key": "filters" }, controls);
+const filters = (...controls) =>
+  h("form.filters", { role: "search", "data-key": "filters" }, controls);
 
 function eventRow(card, rank, status) {
   return h(
@@ -39,7 +42,11 @@ function eventRow(card, rank, status) {
         status.watches.length > 1 && said(card.watch),
         `since ${moment(card.born)}`,
       ),
-      h("h2", { dir: "auto" }, h("a.item", { href: eventAddress(card.watch, card.id) }, headline(card))),
+      h(
+        "h2",
+        { dir: "auto" },
+        h("a.item", { href: eventAddress(card.watch, card.id) }, headline(card)),
+      ),
       keywordList(card.keywords.slice(0, 6)),
     ),
     h("div.cover", picture(card.picture)),
@@ -48,25 +55,45 @@ function eventRow(card, rank, status) {
 }
 
 function noEvents(query, status) {
-  const everything = h("a", { href: address("", { q: query.q, state: "all" }) }, "Look in all states and watches");
+  const everything = h(
+    "a",
+    { href: address("", { q: query.q, state: "all" }) },
+    "Look in all states and watches",
+  );
   if (sum(status.watches.map((watch) => watch.events))) {
     const narrowed = query.state !== "all" || query.watch;
-    const heading = query.q ? ["No event matches “", said(query.q), "”"] : "No event fits these filters";
-    return notice(heading, narrowed ? everything : "Search looks in titles and keywords. Try fewer words.");
+    const heading = query.q
+      ? ["No event matches “", said(query.q), "”"]
+      : "No event fits these filters";
+    return notice(
+      heading,
+      narrowed ? everything : "Search looks in titles and keywords. Try fewer words.",
+    );
   }
-  if (!status.caught_up) return notice("Reading the results", "Events appear here as they are read.");
+  if (!status.caught_up)
+    return notice("Reading the results", "Events appear here as they are read.");
   if (status.watches.length || source.isReport) {
-    return notice(source.isReport ? "No events were found" : "No events yet", "An event is born when several independent stories tell of the same thing.");
+    return notice(
+      source.isReport ? "No events were found" : "No events yet",
+      "An event is born when several independent stories tell of the same thing.",
+    );
   }
   return notice(
     "Waiting for the first stories",
     "They appear when the tracker closes its first step. Is anything feeding this log, such as ",
-    h("code", "copmht watch"), " or ", h("code", "copmht produce"), " with ", h("code", "copmht consume"), "?",
+    h("code", "copmht watch"),
+    " or ",
+    h("code", "copmht produce"),
+    " with ",
+    h("code", "copmht consume"),
+    "?",
   );
 }
 
 async function overviewPage({ params }, status) {
-  const usual = source.isReport ? { state: "all", sort: "largest" } : { state: "live", sort: "rising" };
+  const usual = source.isReport
+    ? { state: "all", sort: "largest" }
+    : { state: "live", sort: "rising" };
   const query = { ...usual, limit: PAGE_SIZE, ...params };
   const [events, alerts] = await Promise.all([
     source.get("events", query),
@@ -82,14 +109,25 @@ async function overviewPage({ params }, status) {
         "header.toolbar",
         h("h1", plural(events.total, kind)),
         filters(
-          h("input", { type: "search", name: "q", value: query.q, maxlength: 200, placeholder: "Search events", "aria-label": "Search events", autocomplete: "off" }),
+          h("input", {
+            type: "search",
+            name: "q",
+            value: query.q,
+            maxlength: 200,
+            placeholder: "Search events",
+            "aria-label": "Search events",
+            autocomplete: "off",
+          }),
           watchChoice(status, query.watch),
           choice("state", "State", Object.entries(STATES), query.state),
           choice("sort", "Order", Object.entries(SORTS), query.sort),
         ),
       ),
       events.items.length
-        ? h("ol.events", events.items.map((card, n) => eventRow(card, first + n, status)))
+        ? h(
+            "ol.events",
+            events.items.map((card, n) => eventRow(card, first + n, status)),
+          )
         : noEvents(query, status),
       pager("", events, "More events"),
     ),
@@ -97,8 +135,15 @@ async function overviewPage({ params }, status) {
       "aside",
       section(
         "Latest alerts",
-        alerts.next && h("a", { href: address("alerts", { watch: query.watch }) }, `all ${number(alerts.total)}`),
-        alerts.items.length ? h("ol.alerts.brief", alerts.items.map(briefAlert)) : h("p.hint", "None so far."),
+        alerts.next &&
+          h(
+            "a",
+            { href: address("alerts", { watch: query.watch }) },
+            `all ${number(alerts.total)}`,
+          ),
+        alerts.items.length
+          ? h("ol.alerts.brief", alerts.items.map(briefAlert))
+          : h("p.hint", "None so far."),
       ),
     ),
   );

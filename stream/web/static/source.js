@@ -11,7 +11,9 @@ const server = {
     const reply = await fetch(`api/${path}${queryString(params)}`, { signal });
     if (reply.status === 401) location.reload(); // which asks for the token
     if (reply.ok) return reply.json();
-    throw reply.status < 500 ? new Refusal((await reply.json()).error) : new Error(reply.statusText);
+    throw reply.status < 500
+      ? new Refusal((await reply.json()).error)
+      : new Error(reply.statusText);
   },
 };
 
@@ -19,7 +21,9 @@ const part = (name) => document.getElementById(name)?.textContent;
 
 function unpacked(name) {
   const bytes = Uint8Array.from(atob(part(name)), (character) => character.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  return new Response(
+    new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")),
+  ).json();
 }
 
 function reportSource({ cards, terms, orders, survivors, alerts, health }) {
@@ -31,14 +35,21 @@ function reportSource({ cards, terms, orders, survivors, alerts, health }) {
   }
 
   function events(params) {
-    const words = (params.q ?? "").normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase().split(/\s+/);
+    const words = (params.q ?? "")
+      .normalize("NFKD")
+      .replace(/[\u0300-\u036f]/g, "")
+      .toLowerCase()
+      .split(/\s+/);
     const found = (orders[params.sort] ?? orders.largest).filter(
       (n) =>
         ["all", cards[n].state].includes(params.state) &&
         (!params.watch || params.watch === cards[n].watch) &&
         words.every((word) => terms[n].includes(word)),
     );
-    return paged(found.map((n) => cards[n]), params);
+    return paged(
+      found.map((n) => cards[n]),
+      params,
+    );
   }
 
   function event(watch, asked) {
@@ -51,13 +62,20 @@ function reportSource({ cards, terms, orders, survivors, alerts, health }) {
   return {
     isReport: true,
     picture: (address) =>
-      address.startsWith("https:") ? address : part(address) && `data:image/jpeg;base64,${part(address)}`,
+      address.startsWith("https:")
+        ? address
+        : part(address) && `data:image/jpeg;base64,${part(address)}`,
     outlines: () => unpacked("outlines"),
     async get(path, params = {}) {
       const [kind, id, detail] = path.split("/");
-      if (id) return (await event(params.watch ?? "default", decodeURIComponent(id)))[detail ?? "event"];
+      if (id)
+        return (await event(params.watch ?? "default", decodeURIComponent(id)))[detail ?? "event"];
       if (kind === "events") return events(params);
-      if (kind === "alerts") return paged(alerts.filter((a) => !params.watch || a.watch === params.watch), params);
+      if (kind === "alerts")
+        return paged(
+          alerts.filter((a) => !params.watch || a.watch === params.watch),
+          params,
+        );
       return kind === "health" ? health : health.status;
     },
   };
