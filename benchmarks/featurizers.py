@@ -28,7 +28,7 @@ from producers.words import clean
 from stream.replay import BATCH
 
 ROUNDS = 3
-TEXTS = 2048  # a round; each round has new ones, so that word caches do not flatter us
+TEXTS = 768  # a round; each round has new ones, so that word caches do not flatter us
 IMAGES = 512
 
 Work = Callable[[Sequence[Story]], object]

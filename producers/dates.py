@@ -12,6 +12,7 @@ _LAST = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 _YEAR_LAST = re.compile(r"(?<![\d/:.+-])(\d\d?)([/-])(\d\d?)\2\d\d(\d\d)?(?!\d)")
 _NUMBER = re.compile(r"-?\d+(\.\d*)?")
 _COMPACT = re.compile(r"^((?:19|20)\d\d[01]\d[0-3]\d)(\d{6})?$")  # 20240301, 20240301143000
+_CAMERA = re.compile(r"^(\d{4}):(\d\d):")  # EXIF's 2024:03:01 14:30:00
 _DOTTED = re.compile(r"(?<![\d.])\d\d?\.\d\d?\.\d\d")
 _ZONE_HOURS = {"UT": 0, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6}
 _ZONE_HOURS |= {"PST": -8, "PDT": -7, "CET": 1, "CEST": 2}
@@ -75,6 +76,7 @@ def _spelled(written: str, order: DateOrder | None) -> datetime:
         day_first = (order or shown) == "dmy"
     # dateutil reads GMT+2 the POSIX way, as two hours behind; people mean ahead.
     plain = re.sub(r"\b(?:GMT|UTC)(?=[+-]\d)", "", written)
+    plain = _CAMERA.sub(r"\1-\2-", plain)
     # It also fills missing parts from `default`, so a whole date is the same under any two.
     first, second = (
         parse(plain, default=default, dayfirst=day_first, tzinfos=_zone)

@@ -141,4 +141,6 @@ def _load_own(name: str) -> OwnFeaturizer:
         raise InputError(
             f"cannot load the featurizer {name}, given as FILE.py:NAME or MODULE:NAME: {error!r}"
         ) from None
+    if not callable(own):
+        raise InputError(f"cannot load the featurizer {name}: it is not a function")
     return own

@@ -39,8 +39,10 @@ class MiniLM:
             self._session = onnxruntime.InferenceSession(
                 weights, options, providers=["CPUExecutionProvider"]
             )
-        except Exception as error:  # neither library has a narrower common type
-            raise InputError(f"the text model in {paths[0].parent} is damaged: {error}") from None
+        except Exception:  # neither library has a narrower common type
+            raise InputError(
+                f"the text model in {paths[0].parent} is damaged; delete it and fetch it again"
+            ) from None
         tokenizer.padding = None
         tokenizer.truncation = Truncation(max_length=MAX_TOKENS)
         self._tokenizer = tokenizer.compile()
@@ -69,9 +71,11 @@ class MiniLM:
 
 
 def _download(name: str) -> Path:
-    """A cached file of a fixed revision is found without the network."""
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    # Asked for a cached file, `hf_hub_download` would still contact the hub.
+    if isinstance(cached := try_to_load_from_cache(MODEL, name, revision=REVISION), str):
+        return Path(cached)
     try:
         return Path(hf_hub_download(MODEL, name, revision=REVISION))
     except Exception as error:  # the hub's own errors, its HTTP client's and the disk's

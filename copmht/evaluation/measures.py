@@ -60,6 +60,12 @@ def average_precision(relevant: ArrayLike, scores: ArrayLike) -> float:
     return float(np.mean(found / ranked))
 
 
+def chance_precision(relevant: int, stories: int) -> float:
+    """The expected average precision of a random order, a little above the relevant share."""
+    others = (relevant - 1) / max(stories - 1, 1)
+    return float(others + (1 - others) * np.mean(1 / np.arange(1, stories + 1)))
+
+
 def confusion(labels: Sequence[Label], found: Sequence[str | None]) -> Confusion:
     """Each label's stories by the event that they went to, where events are named by labels."""
     counts = Counter(zip(labels, found, strict=True))

@@ -10,7 +10,14 @@ import numpy as np
 from msgspec import Struct
 
 from copmht.engine.matrices import Floats
-from copmht.evaluation.measures import BCubed, Confusion, average_precision, b_cubed, confusion
+from copmht.evaluation.measures import (
+    BCubed,
+    Confusion,
+    average_precision,
+    b_cubed,
+    chance_precision,
+    confusion,
+)
 from copmht.evaluation.membership import last_events
 from copmht.evaluation.sample import Key, Sample, key
 from copmht.records import DOMAINS, Domain, Follow, Story, StoryError
@@ -85,7 +92,9 @@ def retrieve(sample: Sample, settings: Settings, seeds: Mapping[str, list[Story]
             continue
         odds = _odds(np.array([[weights.get(k, {}).get(e, 0.0) for e in names] for k in keys]))
         outcome.map[domain] = fmean(average_precision(truth[:, m], odds[:, m]) for m in scored)
-        outcome.chance[domain] = fmean(_chance(truth[:, m].sum(), len(keys)) for m in scored)
+        outcome.chance[domain] = fmean(
+            chance_precision(truth[:, m].sum(), len(keys)) for m in scored
+        )
         choices = [*names.values(), None]
         outcome.confusion[domain] = confusion(labels, [choices[m] for m in odds.argmax(axis=1)])
     return outcome
@@ -100,12 +109,6 @@ def _odds(weights: Floats) -> Floats:
     weights = np.c_[weights, np.where(clutter > _ROUNDING, clutter, 0)]
     others = weights @ (1 - np.eye(weights.shape[1]))
     return np.asarray(weights / np.maximum(others, 1e-300))
-
-
-def _chance(relevant: int, stories: int) -> float:
-    """The expected average precision of a random order, a little above the relevant share."""
-    others = (relevant - 1) / max(stories - 1, 1)
-    return float(others + (1 - others) * np.mean(1 / np.arange(1, stories + 1)))
 
 
 def _advances(

@@ -11,22 +11,20 @@ _CONTENT = ("text", "title", "image", "vector")
 
 
 def read_events(path: str | Path, defaults: Defaults = NO_DEFAULTS) -> list[Follow]:
-    """The examples still need featurizing. Any bad entry raises `InputError`."""
-    follows: dict[tuple[str, str], Follow] = {}
+    """A name may come again, with a further example. Any bad entry raises `InputError`."""
+    follows = []
     for file in find_files([path]):
         with explained(file.name):
             for line, fields in read_rows(file, [("name",)]):
                 try:
                     if isinstance(fields, StoryError):
                         raise fields
-                    follow = _to_follow(fields, defaults, file.folder)
-                    if follows.setdefault((follow.watch, follow.name), follow) is not follow:
-                        raise StoryError(f"a second event is called {follow.name!r}")
+                    follows.append(_to_follow(fields, defaults, file.folder))
                 except StoryError as error:
                     raise InputError(f"line {line}: {error}") from None
     if not follows:
         raise InputError(f"{path}: no events in it")
-    return list(follows.values())
+    return follows
 
 
 def _to_follow(fields: Fields, defaults: Defaults, folder: Path) -> Follow:

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from copmht.evaluation.measures import Confusion
 from copmht.evaluation.study import Comparison, Convergence, Findings, Point
 from copmht.records import DOMAINS
+from stream.cli._progress import plain
 from stream.evaluation.tables import SWEEP_NAMES
 
 _NAMED_EVENTS = 60  # with more, their names would not fit
@@ -59,8 +60,8 @@ def _confusion(domain: str, matrix: Confusion) -> Figure:
     figure.colorbar(image, shrink=0.6, label="Share of the true event's stories")
     axes.set(title=f"Confusion in {domain}", xlabel="Assigned to", ylabel="True event")
     if len(matrix.events) <= _NAMED_EVENTS:
-        events = [(event or "(no event)")[:24] for event in matrix.events]
-        labels = [(label or "(noise)")[:24] for label in matrix.labels]
+        events = [plain(event or "(no event)").plain[:24] for event in matrix.events]
+        labels = [plain(label or "(noise)").plain[:24] for label in matrix.labels]
         axes.set_xticks(range(len(events)), events, rotation=90, size=8)
         axes.set_yticks(range(len(labels)), labels, size=8)
     return figure

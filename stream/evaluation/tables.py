@@ -12,7 +12,7 @@ from copmht.evaluation.measures import BCubed, Confusion, Spread
 from copmht.evaluation.study import Clustering, Comparison, Convergence, Point, Sweep
 from copmht.records import DOMAINS
 from stream.cli._options import spell_duration
-from stream.cli._progress import _plain as plain
+from stream.cli._progress import plain
 from stream.evaluation.record import Evaluation
 
 SWEEP_NAMES: dict[Sweep, str] = {
