@@ -7,7 +7,7 @@ from msgspec import Struct
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
-from copmht.engine.matrices import Blocks, Matrix, unit_rows
+from copmht.engine.matrices import Blocks, Matrix, scale_rows, squared_norms
 from copmht.records import Block, Story, StoryError
 
 MAX_BLOCKS = 8
@@ -64,11 +64,16 @@ class FeatureSpace(Struct):
                 self.layouts.setdefault(name, block)
 
     def matrices(self, stories: Sequence[Story]) -> Blocks:
-        """Rows of unit length in every block."""
         return Blocks(
-            (name, unit_rows(stack([story.features.get(name) for story in stories], layout)))
+            (name, _scaled(name, stack([story.features.get(name) for story in stories], layout)))
             for name, layout in self.layouts.items()
         )
+
+
+def _scaled(name: str, matrix: Matrix) -> Matrix:
+    """Rows of unit length. Words may be shorter, since their length says how telling they are."""
+    shortest = 1 if name == "words" else 1e-30
+    return scale_rows(matrix, 1 / np.maximum(np.sqrt(squared_norms(matrix)), shortest))
 
 
 def _check(name: str, block: Block, layout: Block) -> None:

@@ -6,7 +6,7 @@ from copmht.engine.likelihoods import Direction, Gaussian, Likelihood
 from copmht.engine.priors import SmoothedPriors, StepPriors
 from copmht.settings import Settings
 
-MARGIN = 10.0
+MARGIN = 8.0
 
 
 def model_for(settings: Settings, likelihood: Likelihood | None = None) -> Model:

@@ -24,11 +24,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     """
 
     step: float = 5 * MINUTE
-    window: int = 12
+    window: int = 6
     coupling: float = 1.0
     model: Literal["live", "paper"] = "live"
     noise: float = 0.02
-    drift: float = 1e-4
+    drift: float = 2e-5
     discover: bool = True
     sensitivity: float = 1.0
     tolerance: float = 0.05

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Self
 
-import numpy as np
-
 from copmht import snapshot
 from copmht.advance import Advance
 from copmht.engine.em import Iteration
@@ -172,5 +170,5 @@ class Tracker:
         saved.closed, saved.follows, saved.edits = step, [], []
         if advance.report:
             self._reports.append(advance.report)
-            self.trace, self._weights = advance.trace, advance.weights
+            self.trace, self._weights = advance.cycle.trace, advance.weights
         return results

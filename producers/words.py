@@ -1,4 +1,4 @@
-"""Word features: hashed stems, weighted by how rare they are in the language at large.
+"""Word features: hashed stems, weighted by how much they say about which event is meant.
 
 Nothing is fitted, so all producers agree, and a big event cannot lower the weight of its own name.
 """
@@ -10,33 +10,43 @@ from functools import lru_cache
 from importlib.metadata import version
 from typing import NamedTuple
 
-import numpy as np
 import regex
 import Stemmer
-import wordfreq
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from copmht.blocks import sparse_block
 from copmht.records import Block
+from producers.lexicon import Kind, Lexicon
 
 WIDTH = 2**16
-LANGUAGES = ("en", "es", "fr", "de", "it", "pt", "nl", "fil", "id", "ru", "ar")
-COMMON = 6.0  # the Zipf frequency at which a word stops counting: once in a thousand words
-MAX_RARITY = 3.5
-NAME = 2.5  # extra weight of a hashtag, or of a capital in mid-sentence
-MAYBE_NAME = 1.6  # a capital that a headline or the start of a sentence would explain
+COMMON = 6.5  # the Zipf frequency at which a word stops counting
+MAX_RARITY = 4.0
+NAME_RARITY = 1.6  # at least: a much-used name such as Texas still tells events apart
+WHOLE_TAG = 2.2  # a hashtag of several words also counts as one rare word, with this emphasis
+FILLER = 2.0  # added to a text's length, so that a few common words do not make a full vector
 SHOWN_WORDS = 8
 MIN_COPY_WORDS = 5  # two people may well write the same shorter text
 
-_CLUTTER = regex.compile(r"https?://\S+|\bwww\.\S+|\b(?:RT|MT|via) @\w+:?|@\w+:?")
-_CAMEL_JOINT = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})|_")
+# How a word is written: in lower case; with a capital that a headline or the start of a sentence
+# would explain; with a capital in mid-sentence; or as a hashtag.
+LOWER, EXPLAINED, CAPITAL, TAG = range(4)
+EMPHASIS = {
+    Kind.ORDINARY: (1.0, 1.15, 1.85, 1.25),
+    Kind.EITHER: (1.0, 1.5, 2.5, 2.5),
+    Kind.NAME: (1.55, 2.25, 2.5, 2.7),
+    Kind.UNKNOWN: (0.9, 1.9, 3.1, 2.2),
+}
+
+_LINK_OR_MENTION = regex.compile(r"https?://\S+|\bwww\.\S+|\b(?:RT|MT|via) @\w+:?|@\w+:?")
+_JOINT = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})|(?<=\p{L})(?=\d)|_")
 _HASHTAG = regex.compile(r"#(\w+)")
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
-_TOKEN = regex.compile(rf"[{_UNSPACED}]+|#?[^\W{_UNSPACED}]+(?:['’]\p{{L}}+)?|[.!?:]")
-_IS_UNSPACED = regex.compile(rf"[{_UNSPACED}]")
+_UNSPACED = regex.compile(r"\p{Han}+|[\p{Katakana}ー]+|\p{Thai}+")
+_LETTER = r"[^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]"
+_TOKEN = regex.compile(rf"{_UNSPACED.pattern}|#?{_LETTER}+(?:['’]\p{{L}}+)?|[.!?:]")
 _ACCENT = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
 _POSSESSIVE = regex.compile(r"['’][sS]$")
-_DEMONYM_ENDING = regex.compile(r"(?<=\p{L}{4})(?:ian|an|ia|a|i|es|ish)+$")  # Libya, Libyan
+_DEMONYM_ENDING = regex.compile(r"(?<=\p{L}{4})(?:ian|an|ia|a|i|es|ish){1,3}$")  # Kenya, Kenyan
+_STOPS = frozenset(".!?:")
 
 
 class Description(NamedTuple):
@@ -47,7 +57,7 @@ class Description(NamedTuple):
 
 class _Term(NamedTuple):
     column: int
-    rarity: float
+    weight: float
     written: str
 
 
@@ -57,12 +67,11 @@ def clean(text: str) -> str:
     >>> clean("RT @desk: Ash falls on #MountKarra &amp; beyond https://example.org/1")
     'Ash falls on Mount Karra & beyond'
     """
-    spaced = _HASHTAG.sub(lambda tag: _CAMEL_JOINT.sub(" ", tag[1]), _strip(text))
-    return " ".join(spaced.split())
+    return " ".join(_HASHTAG.sub(lambda tag: _JOINT.sub(" ", tag[1]), _strip(text)).split())
 
 
 def _strip(text: str) -> str:
-    return _CLUTTER.sub(" ", html.unescape(text))
+    return _LINK_OR_MENTION.sub(" ", html.unescape(text))
 
 
 class Words:
@@ -73,74 +82,61 @@ class Words:
 
     def __init__(self) -> None:
         self.fingerprint = f"words-1/wordfreq-{version('wordfreq')}/stem-{version('pystemmer')}"
-        self._frequencies = [
-            wordfreq.get_frequency_dict(language, "best" if language == "en" else "small")
-            for language in LANGUAGES
-        ]
+        self._lexicon = Lexicon()
         self._stem = Stemmer.Stemmer("english").stemWord
         self._terms = lru_cache(maxsize=200_000)(self._read_token)
 
     def describe(self, text: str) -> Description:
         tokens = _TOKEN.findall(_strip(text))
-        spoken = [token for token in tokens if token not in ".!?:"]
-        headline = 2 * sum(token[0].isupper() for token in spoken) > len(spoken) + 1
+        spoken = [token for token in tokens if token not in _STOPS]
+        headline = 2 * sum([token[0].isupper() for token in spoken]) > len(spoken) + 1
         weights: dict[int, float] = {}
         written: dict[int, str] = {}
         for before, token in zip([".", *tokens], tokens, strict=False):
-            emphasis = 1.0
-            if token[0] == "#":
-                emphasis = NAME
-            elif token[0].isupper():
-                emphasis = MAYBE_NAME if headline or before in ".!?:" else NAME
-            for column, rarity, word in self._terms(token):
-                if rarity * emphasis > weights.get(column, 0):
-                    weights[column], written[column] = rarity * emphasis, word
+            for column, weight, word in self._terms(token, headline or before in _STOPS):
+                if weight > weights.get(column, 0):
+                    weights[column], written[column] = weight, word
         if not weights:
             return Description(None, (), None)
-        columns = sorted(weights)
-        values = np.array([weights[column] for column in columns]) / math.hypot(*weights.values())
-        telling = sorted(weights, key=weights.__getitem__, reverse=True)[:SHOWN_WORDS]
+
+        columns, length = sorted(weights), math.hypot(FILLER, *weights.values())
+        values = [weights[column] / length for column in columns]
+        telling = sorted(weights, key=weights.__getitem__, reverse=True)
+        shown = dict.fromkeys([written[column] for column in telling if weights[column] > 1.5])
+        content = " ".join(spoken).casefold().encode()
         return Description(
             sparse_block(columns, values, WIDTH, self.fingerprint),
-            tuple(written[column] for column in telling),
-            xxh3_64_hexdigest(" ".join(spoken).casefold().encode())
-            if len(spoken) >= MIN_COPY_WORDS
-            else None,
+            tuple(shown)[:SHOWN_WORDS],
+            xxh3_64_hexdigest(content) if len(spoken) >= MIN_COPY_WORDS else None,
         )
 
-    def _read_token(self, token: str) -> tuple[_Term, ...]:
-        if _IS_UNSPACED.match(token):  # no spaces to split at: pairs of characters stand in
-            words = [token[i : i + 2] for i in range(max(1, len(token) - 1))]
-        elif token[0] == "#":
-            words = [word for part in _CAMEL_JOINT.split(token[1:]) for word in self._unglue(part)]
-        else:
-            words = [_POSSESSIVE.sub("", token)]
-        terms = (self._term(word) for word in words if len(word) > 1)
-        return tuple(term for term in terms if term.rarity > 0)
+    def _read_token(self, token: str, capital_explained: bool) -> tuple[_Term, ...]:
+        if _UNSPACED.match(token):  # no spaces to split at: pairs of characters stand in for words
+            pairs = [token[i : i + 2] for i in range(len(token) - 1)]
+            return tuple(self._term(pair, LOWER, token[:12]) for pair in pairs)
+        if token[0] == "#":
+            tag = _POSSESSIVE.sub("", token[1:])
+            parts = [word for part in _JOINT.split(tag) for word in self._lexicon.unglue(part)]
+            terms = [self._term(part, TAG, tag) for part in parts if len(part) > 1]
+            if len(parts) > 1:
+                terms.append(_Term(self._column(tag.casefold()), WHOLE_TAG * MAX_RARITY, tag))
+            return tuple(terms)
+        word = _POSSESSIVE.sub("", token)
+        case = (EXPLAINED if capital_explained else CAPITAL) if token[0].isupper() else LOWER
+        return (self._term(word, case, word),) if len(word) > 1 else ()
 
-    def _term(self, word: str) -> _Term:
+    def _term(self, word: str, case: int, written: str) -> _Term:
         lower = word.casefold().replace("’", "'")
+        if word.isdigit():
+            return _Term(self._column(lower), 1.0, written)
+        kind, zipf = self._lexicon.kind(lower), self._lexicon.zipf(lower)
+        rarity = min(COMMON - zipf, MAX_RARITY)
+        if zipf >= 6:  # "the", "in", "de"
+            rarity = 0
+        elif kind is Kind.NAME or (kind is Kind.EITHER and case >= CAPITAL and zipf < 5):
+            rarity = max(rarity, NAME_RARITY)
+        return _Term(self._column(lower), rarity * EMPHASIS[kind][case], written)
+
+    def _column(self, lower: str) -> int:
         plain = _ACCENT.sub("", unicodedata.normalize("NFKD", lower))
-        stem = _DEMONYM_ENDING.sub("", self._stem(plain))
-        rarity = 1.0 if word.isdigit() else min(MAX_RARITY, COMMON - self._zipf(lower))
-        return _Term(xxh3_64_intdigest(stem.encode()) % WIDTH, rarity, word)
-
-    def _zipf(self, word: str) -> float:
-        """The highest among the languages, so that no language's "the" looks like a name."""
-        return 9 + math.log10(max(frequency.get(word, 1e-9) for frequency in self._frequencies))
-
-    def _unglue(self, tag: str) -> list[str]:
-        """The likeliest English words in a tag such as `prayforharwick` (Viterbi)."""
-        lower = tag.lower()
-        if len(tag) > 40 or len(lower) != len(tag) or self._zipf(lower) > 2:
-            return [tag]
-        english = self._frequencies[0]
-        best: list[tuple[float, list[str]]] = [(0.0, [])]
-        for end in range(1, len(tag) + 1):
-            options = []
-            for start, (cost, words) in enumerate(best):
-                unknown = 10.0 ** -(7 + end - start)
-                known = english.get(lower[start:end], unknown) if end - start > 2 else unknown
-                options.append((cost - math.log10(known) + 1, [*words, tag[start:end]]))
-            best.append(min(options))
-        return best[-1][1]
+        return xxh3_64_intdigest(_DEMONYM_ENDING.sub("", self._stem(plain)).encode()) % WIDTH

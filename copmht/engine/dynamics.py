@@ -33,25 +33,30 @@ class RandomWalk:
 
     drift: float  # Q / R, an hour
 
-    def states(self, synthetic: Synthetic, cells: Cells, sharing: float) -> States:
-        window, memory = synthetic.window, synthetic.memory
+    def smooth(self, synthetic: Synthetic) -> tuple[Floats, Floats]:
+        """Weights (T, events, 2, 1 + T) of the prior and the measurements, and variances over R."""
         events, _, steps = synthetic.shape
-        prior_count = memory.count[synthetic.events]
         one, unit = np.ones((1, 1)), np.eye(steps + 1)[:, None, None, :]
-        means, variances = smooth(
+        weights, variances = smooth(
             LinearModel(F=one, H=one, Q=one * self.drift, R=one),
             prior_mean=unit[0],
-            prior_covariance=1 / prior_count.reshape(-1, 1, 1),
+            prior_covariance=1 / synthetic.memory.count[synthetic.events].reshape(-1, 1, 1),
             measurements=unit[1:],
             counts=synthetic.counts.reshape(-1, steps).T,
             gaps=synthetic.gaps,
         )
+        return weights.reshape(steps, events, 2, steps + 1), variances.reshape(steps, events, 2)
+
+    def states(self, synthetic: Synthetic, cells: Cells, sharing: float) -> States:
+        window, memory = synthetic.window, synthetic.memory
+        events, _, steps = synthetic.shape
+        prior_count = memory.count[synthetic.events]
+        weights, variances = self.smooth(synthetic)
 
         # Each domain's state counts by its precision, and the other one's also by `sharing`.
         blend = np.where(cells.domain[:, None] == [0, 1], 1.0, sharing)
-        counts = blend / variances.reshape(steps, events, 2)[cells.step, cells.event]  # (cells, 2)
-        gains = means.reshape(steps, events, 2, steps + 1)[cells.step, cells.event]
-        gains *= counts[..., None]
+        counts = blend / variances[cells.step, cells.event]  # (cells, 2)
+        gains = weights[cells.step, cells.event] * counts[..., None]
 
         prior_rows = 2 * synthetic.events[cells.event, None] + [0, 1]
         of_prior = fixed_rows(prior_rows, gains[..., 0] / prior_count[cells.event], 2 * len(memory))

@@ -72,13 +72,16 @@ def run_em(
 def update_weights(model: Model, window: Window, memory: Memory, rows: Ints) -> None:
     """The E-step (eq. 11) for some stories of one domain, coupled to their partners (eq. 14, 16)."""
     candidates = window.candidates[rows]
-    log_joint = log_joints(model, window, memory, rows, candidates)
+    log_prior, log_likelihood = scores(model, window, memory, rows, candidates)
+    log_joint = log_prior + log_likelihood
+    window.fit[rows] = log_likelihood[np.arange(len(rows)), log_joint.argmax(axis=1)]
     weights, window.log_likelihood[rows] = normalise(log_joint, model.clutter)
     coupled = weights.copy()
 
     paired = np.flatnonzero(window.partner[rows] != NONE)
     if model.coupling and len(paired):
-        other = log_joints(model, window, memory, window.partner[rows[paired]], candidates[paired])
+        partners = window.partner[rows[paired]]
+        other = np.add(*scores(model, window, memory, partners, candidates[paired]))
         if model.exchange:
             theirs, _ = normalise(other, model.clutter)
             coupled[paired] += model.coupling * (theirs - weights[paired])
@@ -94,10 +97,10 @@ def update_weights(model: Model, window: Window, memory: Memory, rows: Ints) -> 
     window.shares[rows] = coupled * close * window.evidence[rows, None]
 
 
-def log_joints(
+def scores(
     model: Model, window: Window, memory: Memory, rows: Ints, candidates: Ints
-) -> Floats:
-    """(rows, K) log of prior times likelihood, after an M-step on the window's present weights."""
+) -> tuple[Floats, Floats]:
+    """(rows, K) log priors and log likelihoods, after an M-step on the window's present weights."""
     listed = candidates != NONE
     events, stories = candidates[listed], np.repeat(rows, listed.sum(axis=1))
     involved, event_index = _distinct(events, len(memory))
@@ -110,10 +113,10 @@ def log_joints(
     states = model.dynamics.states(synthetic, cells, model.sharing)
     comparison = Comparison(window, stories, events, states, cell_index)
 
-    log_joint = np.full(candidates.shape, -np.inf)
-    log_prior = model.priors(synthetic, cells, comparison, model.sharing)
-    log_joint[listed] = log_prior + model.likelihood(comparison)
-    return log_joint
+    log_prior, log_likelihood = np.zeros(candidates.shape), np.full(candidates.shape, -np.inf)
+    log_prior[listed] = model.priors(synthetic, cells, comparison, model.sharing)
+    log_likelihood[listed] = model.likelihood(comparison)
+    return log_prior, log_likelihood
 
 
 def normalise(log_joint: Floats, clutter: bool) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ from copmht.engine.dynamics import Dynamics
 from copmht.engine.matrices import Matrix
 from copmht.engine.memory import Memory
 from copmht.engine.priors import faded, stories_per_step
-from copmht.engine.synthetic import Cells, Synthetic
+from copmht.engine.synthetic import Synthetic
 from copmht.engine.window import Window
 
 KEPT_WORDS = 256  # of a sparse state: the rest hardly moves a score, and would grow without end
@@ -16,9 +16,8 @@ KEPT_WORDS = 256  # of a sparse state: the rest hardly moves a score, and would 
 def fold(dynamics: Dynamics, leaving: Window, memory: Memory) -> Memory:
     """The Kalman filter's state after the leaving steps, which then never count again."""
     synthetic = Synthetic(leaving, memory, np.arange(len(memory)))
-    event, domain = np.divmod(np.arange(2 * len(memory)), 2)
-    last = np.full_like(event, len(leaving.hours) - 1)
-    totals, count = dynamics.states(synthetic, Cells(event, domain, last), sharing=0)
+    cells = synthetic.newest(np.tile([0, 1], (len(memory), 1)))
+    totals, count = dynamics.states(synthetic, cells, sharing=0)
     return Memory(
         float(leaving.hours[-1]),
         count.reshape(-1, 2),

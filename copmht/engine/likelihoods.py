@@ -5,10 +5,22 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from copmht.engine.dynamics import States
-from copmht.engine.matrices import Floats, Ints, dense, row_dots, squared_norms
+from copmht.engine.matrices import (
+    Floats,
+    Ints,
+    dense,
+    per_entry,
+    row_dots,
+    squared_norms,
+    sum_rows,
+    values_at,
+)
 from copmht.engine.window import Window
+
+IMAGE_EMPHASIS = 0.2
 
 
 @dataclass
@@ -65,9 +77,6 @@ class Gaussian:
         return -distance / 2
 
 
-IMAGE_EMPHASIS = 0.2
-
-
 def emphasis(energy: Mapping[str, Floats]) -> dict[str, Floats]:
     """(n,) how much each block counts for each story. A missing block counts for nothing.
 
@@ -75,27 +84,51 @@ def emphasis(energy: Mapping[str, Floats]) -> dict[str, Floats]:
     """
     present = {name: (values > 0).astype(np.float32) for name, values in energy.items()}
     texts = sum(has for name, has in present.items() if name != "image")
-    return {
-        name: has * np.where(texts, IMAGE_EMPHASIS, 1)
-        if name == "image"
-        else has / np.maximum(texts, 1)
-        for name, has in present.items()
-    }
+    text, image = 1 / np.maximum(texts, 1), np.where(texts, IMAGE_EMPHASIS, 1)
+    return {name: has * (image if name == "image" else text) for name, has in present.items()}
+
+
+def flatten(totals: Floats) -> Floats:
+    """The power 3/4 of a state's words, so that its commonest word does not drown the rest."""
+    return np.asarray(totals / np.sqrt(np.sqrt(np.abs(totals) + 1e-12)))
 
 
 @dataclass(frozen=True)
 class Direction:
-    """A von Mises-Fisher likelihood ratio against clutter, for features of unit length."""
+    """A von Mises-Fisher likelihood ratio against clutter, for features of about unit length.
+
+    A story is left out of the state that scores it, or a young event would only confirm itself.
+    """
 
     concentration: float = 80.0
-    threshold: float = 0.22  # the cosine at which an event and clutter are equally likely
+    threshold: float = 0.21  # the cosine at which an event and clutter are equally likely
 
     def __call__(self, comparison: Comparison) -> Floats:
-        own = comparison.own_share
-        similarity = np.zeros(len(own))
+        similarity = np.zeros(len(comparison.rows))
         for block, weight in emphasis(comparison.window.energy).items():
-            zz, zs, ss = comparison.products(block)
-            # Leave the story out of the state, or a young event would only confirm itself.
-            length = np.sqrt(np.maximum(ss - 2 * own * zs + own**2 * zz, 0.01))
-            similarity += weight[comparison.rows] * (zs - own * zz) / length
+            words = sparse.issparse(comparison.window.blocks[block])
+            dot, squared_length = (_words_left_out if words else _left_out)(comparison, block)
+            similarity += weight[comparison.rows] * dot / np.sqrt(np.maximum(squared_length, 0.01))
+        return self.log_ratio(similarity)
+
+    def log_ratio(self, similarity: Floats) -> Floats:
         return self.concentration * (similarity - self.threshold)
+
+
+def _left_out(comparison: Comparison, block: str) -> tuple[Floats, Floats]:
+    """z.s and s.s, where s is the state without the story z."""
+    own, (zz, zs, ss) = comparison.own_share, comparison.products(block)
+    return zs - own * zz, ss - 2 * own * zs + own**2 * zz
+
+
+def _words_left_out(comparison: Comparison, block: str) -> tuple[Floats, Floats]:
+    """The same for a flattened sparse state. Only the story's own words need correcting."""
+    stories, totals = (
+        comparison.window.blocks[block][comparison.rows],
+        comparison.states.totals[block],
+    )
+    met = values_at(stories, totals, comparison.cells)
+    others = flatten(met - per_entry(comparison.own_share, stories) * stories.data)
+    whole = sum_rows(flatten(totals.data) ** 2, totals)[comparison.cells]
+    correction = sum_rows(others**2 - flatten(met) ** 2, stories)
+    return sum_rows(stories.data * others, stories), whole + correction

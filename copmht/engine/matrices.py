@@ -13,6 +13,8 @@ Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
 Matrix = Any  # a 2-d float array or a csr_array; their operators agree but their types do not
 
+CACHED_VALUES = 2**16  # gathered at a time, so that they stay in the processor's cache
+
 
 class Blocks(dict[str, Matrix]):
     """Feature matrices with the same rows, by block name."""
@@ -49,22 +51,58 @@ def fixed_rows(columns: Ints, values: Floats, width: int) -> Matrix:
     return csr_array((values.ravel(), columns.ravel().astype(np.int32), starts), (rows, width))
 
 
-def row_of_entries(matrix: Matrix) -> Ints:
-    """The row of each stored entry of a sparse matrix."""
-    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+def per_entry(values: NDArray[Any], matrix: Matrix) -> NDArray[Any]:
+    """One value for each row of a sparse matrix, repeated for each of the row's entries."""
+    return np.repeat(values, matrix.indptr[1:] - matrix.indptr[:-1])
+
+
+def sum_rows(values: Floats, matrix: Matrix) -> Floats:
+    """Row sums of `values`, which stand in place of a sparse matrix's entries."""
+    starts = matrix.indptr
+    sums = np.add.reduceat(np.append(values, values.dtype.type(0)), starts[:-1])
+    return np.where(starts[1:] > starts[:-1], sums, 0)
+
+
+def with_values(matrix: Matrix, values: Floats) -> Matrix:
+    """A sparse matrix with other values in place of its entries."""
+    return csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
+
+
+def above(matrix: Matrix, floor: float) -> Matrix:
+    """A sparse matrix without its small entries."""
+    kept = with_values(matrix, matrix.data * (np.abs(matrix.data) > floor))
+    kept.eliminate_zeros()
+    return kept
+
+
+def entries_above(matrix: Matrix, floor: float) -> tuple[Ints, Ints, Floats]:
+    """Row, column and value of the entries above a positive floor."""
+    if sparse.issparse(matrix):
+        high = np.flatnonzero(matrix.data > floor)
+        rows = np.searchsorted(matrix.indptr, high, "right") - 1
+        return rows, matrix.indices[high], matrix.data[high]
+    high = np.flatnonzero(matrix > floor)
+    rows, columns = np.divmod(high, matrix.shape[1])
+    return rows, columns, matrix[rows, columns]
+
+
+def best_in_groups(groups: Ints, scores: Floats, count: int) -> tuple[Ints, Ints]:
+    """Which items are among the `count` best of their group, and their ranks there."""
+    order = np.lexsort((-scores, groups))
+    rank = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
+    return order[rank < count], rank[rank < count]
 
 
 def squared_norms(matrix: Matrix) -> Floats:
     if sparse.issparse(matrix):
-        return _sum_rows(matrix.data**2, matrix.indptr)
+        return sum_rows(matrix.data**2, matrix)
     return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
 
 
 def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
     factors = factors.astype(matrix.dtype)
     if sparse.issparse(matrix):
-        values = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
-        return csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
+        return with_values(matrix, matrix.data * per_entry(factors, matrix))
     return matrix * factors[:, None]
 
 
@@ -76,15 +114,22 @@ def unit_rows(matrix: Matrix) -> Matrix:
 
 def row_dots(left: Matrix, left_rows: Ints, right: Matrix, right_rows: Ints) -> Floats:
     """`left[left_rows[i]] . right[right_rows[i]]` for each i. Put the sparser matrix first."""
-    if not sparse.issparse(left):
-        return np.asarray(np.einsum("ij,ij->i", left.take(left_rows, 0), right.take(right_rows, 0)))
-    picked = left[left_rows]
-    if not picked.nnz:
-        return np.zeros(len(left_rows), left.dtype)
-    met = right[np.repeat(right_rows, np.diff(picked.indptr)), picked.indices]
-    return _sum_rows(picked.data * met, picked.indptr)
+    if sparse.issparse(left):
+        picked = left[left_rows]
+        return sum_rows(picked.data * values_at(picked, right, right_rows), picked)
+    dots = np.empty(len(left_rows), np.result_type(left, right))
+    chunk = 1 + CACHED_VALUES // left.shape[1]
+    for start in range(0, len(dots), chunk):
+        part = slice(start, start + chunk)
+        pairs = left.take(left_rows[part], 0), right.take(right_rows[part], 0)
+        dots[part] = np.einsum("ij,ij->i", *pairs)
+    return dots
 
 
-def _sum_rows(values: Floats, starts: Ints) -> Floats:
-    sums = np.add.reduceat(np.append(values, values.dtype.type(0)), starts[:-1])
-    return np.where(starts[1:] > starts[:-1], sums, 0)
+def values_at(pattern: Matrix, matrix: Matrix, rows: Ints) -> Floats:
+    """For each entry (i, j) of the sparse `pattern`, `matrix[rows[i], j]`."""
+    if not pattern.nnz:
+        return np.zeros(0, matrix.dtype)
+    if 10 * pattern.nnz > matrix.nnz:  # scipy then bisects sorted rows, and else scans them
+        matrix.sum_duplicates()
+    return np.asarray(matrix[per_entry(rows, pattern), pattern.indices])

@@ -11,6 +11,8 @@ from copmht.engine.memory import TIME_SCALES, Memory
 from copmht.engine.synthetic import Cells, Synthetic
 from copmht.engine.window import Window
 
+PSEUDO_STORIES = 10  # of clutter, so that the first few stories are not a large share
+
 
 class Priors(Protocol):
     def __call__(
@@ -50,6 +52,18 @@ def faded(counts: Floats, remembered: Floats, window: Window, memory: Memory) ->
     return np.asarray(np.tensordot(counts, nearby, 1) + remembered[..., None, :] * since)
 
 
+def recent(synthetic: Synthetic, cells: Cells, sharing: float) -> tuple[Floats, Floats]:
+    """(cells, scales) the event's stories around the cell's step, and all stories there."""
+    window, memory = synthetic.window, synthetic.memory
+    mass = faded(synthetic.counts, memory.mass[synthetic.events], window, memory)
+    seen = faded(stories_per_step(window), memory.seen, window, memory)
+    event, domain, step = cells
+    return (
+        mass[event, domain, step] + sharing * mass[event, 1 - domain, step],
+        seen[domain, step] + sharing * seen[1 - domain, step] + PSEUDO_STORIES,
+    )
+
+
 @dataclass(frozen=True)
 class SmoothedPriors:
     """Eq. 19 over neighbouring steps and both domains, as odds against clutter.
@@ -57,19 +71,16 @@ class SmoothedPriors:
     One step of a live stream holds too few stories to tell an event's share.
     """
 
-    strength: float = 2.0
-    typical: float = 0.02
-    floor: float = 1e-3
+    strength: float = 2.2
+    typical: float = 0.02  # the share at which the prior neither helps nor hinders
+    floor: float = 0.002  # lets a dormant event revive
+    ceiling: float = 0.5  # keeps the only event in a thin stream from taking whatever comes
 
     def __call__(
         self, synthetic: Synthetic, cells: Cells, comparison: Comparison, sharing: float
     ) -> Floats:
-        window, memory = synthetic.window, synthetic.memory
-        mass = faded(synthetic.counts, memory.mass[synthetic.events], window, memory)
-        seen = faded(stories_per_step(window), memory.seen, window, memory)
-        event, domain, step = cells
-        mass = mass[event, domain, step] + sharing * mass[event, 1 - domain, step]
-        seen = seen[domain, step] + sharing * seen[1 - domain, step]
+        mass, seen = recent(synthetic, cells, sharing)
         others = np.maximum(mass[comparison.cells] - comparison.own_share[:, None], 0)
-        share = (others / (seen[comparison.cells] + 10)).mean(axis=1)
+        share = (others / seen[comparison.cells]).mean(axis=1)
+        share /= 1 + share / self.ceiling
         return np.asarray(self.strength * np.log((share + self.floor) / self.typical))

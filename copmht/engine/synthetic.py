@@ -50,6 +50,11 @@ class Synthetic:
         where = (self._sources.astype(np.int32), self._rows.astype(np.int32))
         return csr_array((weights, where), (self.counts.size, len(self.window)))
 
+    def newest(self, domains: Ints) -> Cells:
+        """Cells at the newest step: (events, k) domains give k cells for each event in turn."""
+        event = np.repeat(np.arange(len(domains)), domains.shape[1])
+        return Cells(event, domains.ravel(), np.full_like(event, self.shape[2] - 1))
+
     @property
     def gaps(self) -> Floats:
         """(T,) hours since the step before."""

@@ -21,6 +21,7 @@ class Window:
     weights: Floats  # (n, K) w of eq. 11; clutter has the rest
     shares: Floats  # (n, K) what the M-step uses: coupled weights times evidence
     log_likelihood: Floats  # (n,)
+    fit: Floats  # (n,) the log likelihood of its best candidate, without the prior
     settled: Mask  # (n,) so clear a case that small changes of state cannot move it
     blocks: Blocks  # a row of zeros is a missing block
 
@@ -39,6 +40,7 @@ class Window:
             weights=np.zeros((n, slots)),
             shares=np.zeros((n, slots)),
             log_likelihood=np.zeros(n),
+            fit=np.full(n, -np.inf),
             settled=np.zeros(n, bool),
             blocks=blocks,
         )

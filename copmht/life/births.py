@@ -1,39 +1,119 @@
-"""New events: a few independent stories that are alike, and that no event explains."""
+"""New events: a few independent stories that are more like each other than like any event."""
+
+from collections import Counter
+from itertools import pairwise
 
 import numpy as np
+from scipy import sparse
 
-from copmht.engine.matrices import Ints
-from copmht.engine.window import NONE
-from copmht.life.population import Population
-from copmht.life.profiles import similarity
+from copmht.blocks import FeatureSpace
+from copmht.engine.likelihoods import Direction, emphasis
+from copmht.engine.matrices import (
+    Blocks,
+    Floats,
+    Ints,
+    Matrix,
+    above,
+    best_in_groups,
+    entries_above,
+    row_dots,
+    squared_norms,
+)
+from copmht.engine.window import NONE, Window
+from copmht.life.population import Population, key_block
+from copmht.life.reserve import Reserve
 
 WITNESSES = 3
-CLOSENESS = 0.35
+CLOSENESS = 0.34  # of the others to the first
+POOR_FIT = 0.37  # a story less like its event than this may still found another
+SHORTLIST = 0.14  # likeness in the key block that makes two stories worth comparing in full
+TELLING = 0.1  # a lighter word cannot put a story on the shortlist
+NEIGHBOURS, RECALLED = 32, 4  # at most, for one story
+SCORES_AT_ONCE = 2**22
 
 
-def found_events(population: Population, fresh: Ints, coupled: bool) -> Ints:
-    """Start events around fresh stories, and give them those stories' weights."""
-    window, entries = population.window, population.roster.entries
-    free = (window.best()[0] == NONE) & (window.evidence > 0)
-    seeds, others = fresh[free[fresh]], np.flatnonzero(free)
-    if not len(seeds) or len(others) < WITNESSES:
+def unexplained(window: Window) -> Ints:
+    poor = window.fit < Direction().log_ratio(np.array(POOR_FIT))
+    return np.flatnonzero((poor | (window.best()[0] == NONE)) & (window.evidence > 0))
+
+
+def recall(reserve: Reserve, seeds: Blocks, space: FeatureSpace) -> Ints:
+    """The stories in reserve that are close to one of the seeds."""
+    if not len(reserve):
         return np.zeros(0, int)
-    close = similarity(window.blocks.take(seeds), window.blocks.take(others)) > CLOSENESS
-    if not coupled:
-        close &= window.domain[seeds, None] == window.domain[others]
-    sizes = close.sum(axis=1)
-    groups = []
-    for seed in np.argsort(-sizes, kind="stable")[: (sizes >= WITNESSES).sum()]:
-        group = others[close[seed] & free[others]]
-        voices = {entries[r].story.source or r for r in group.tolist() if entries[r].is_witness}
-        if free[seeds[seed]] and len(voices) >= WITNESSES:
-            free[group] = False
-            groups.append(group)
+    ((name, keys),) = reserve.keys.items()
+    seed, row = _shortlist(seeds[name], keys, RECALLED)
+    rows, index = np.unique(row, return_inverse=True)
+    if not len(rows):
+        return rows
+    stories = space.matrices([entry.story for entry in reserve.roster.take(rows).entries])
+    return np.unique(row[_similarity(seeds, seed, stories, index) > CLOSENESS])
+
+
+def found_events(population: Population, seeds: Ints, others: Ints, coupled: bool) -> None:
+    """Start events around seeds, from unexplained `others`, and hand them those stories."""
+    window, roster = population.window, population.roster
+    groups = _groups(population, seeds, others, coupled) if len(others) >= WITNESSES else []
     if not groups:
-        return np.zeros(0, int)
+        return
     born = population.add_events(len(groups), window.hours[-1])
+    for event, group in zip(born, groups, strict=True):
+        ((parent, count),) = Counter(roster.told[group].tolist()).most_common(1)
+        population.events["parent"][event] = max(parent, 0) * (2 * count > len(group))
     rows = np.concatenate(groups)
-    window.candidates[rows, -1] = np.repeat(born, [len(group) for group in groups])
-    window.weights[rows] = np.eye(window.weights.shape[1])[-1]
+    slots = np.where(window.candidates[rows] == NONE, -1, window.weights[rows]).argmin(axis=1)
+    window.candidates[rows, slots] = np.repeat(born, [len(group) for group in groups])
+    window.weights[rows] = np.eye(window.weights.shape[1])[slots]
     window.shares[rows] = window.weights[rows] * window.evidence[rows, None]
-    return born
+    window.settled[rows] = False
+
+
+def _groups(population: Population, seeds: Ints, others: Ints, coupled: bool) -> list[list[int]]:
+    """Each seed with its close neighbours, the largest first, and no story twice."""
+    window, entries = population.window, population.roster.entries
+    keys = window.blocks[key_block(window.blocks)]
+    seed, other = _shortlist(keys[seeds], keys[others], NEIGHBOURS)
+    seed, other = seeds[seed], others[other]
+    apart = (seed != other) & (coupled | (window.domain[seed] == window.domain[other]))
+    seed, other = seed[apart], other[apart]
+    similarity = _similarity(window.blocks, seed, window.blocks, other)
+    fit = np.where(window.best()[0] == NONE, -np.inf, window.fit)
+    better = Direction().log_ratio(similarity) > np.maximum(fit[seed], fit[other])
+    close = (similarity > CLOSENESS) & better
+
+    firsts, starts = np.unique(seed[close], return_index=True)
+    neighbours, spans = other[close].tolist(), pairwise([*starts.tolist(), close.sum()])
+    around = [[row, *neighbours[a:b]] for row, (a, b) in zip(firsts.tolist(), spans, strict=True)]
+    groups: list[list[int]] = []
+    taken: set[int] = set()
+    for rows in sorted(around, key=len, reverse=True):
+        group = [row for row in rows if row not in taken]
+        voices = {entries[row].story.source or row for row in group if entries[row].is_witness}
+        if rows[0] not in taken and len(voices) >= WITNESSES:
+            groups.append(group)
+            taken.update(group)
+    return groups
+
+
+def _shortlist(queries: Matrix, keys: Matrix, count: int) -> tuple[Ints, Ints]:
+    """Pairs of a query and one of its nearest keys, by query."""
+    if sparse.issparse(queries):
+        queries = above(queries, TELLING)
+    size = max(1, SCORES_AT_ONCE // max(keys.shape[0], 1)) * (32 if sparse.issparse(keys) else 1)
+    pairs = [(np.zeros(0, int), np.zeros(0, int))]
+    for start in range(0, queries.shape[0], size):
+        key, query, score = entries_above(keys @ queries[start : start + size].T, SHORTLIST)
+        best, _ = best_in_groups(query, score, count)
+        pairs.append((start + query[best], key[best]))
+    query, key = map(np.concatenate, zip(*pairs, strict=True))
+    return query, key
+
+
+def _similarity(left: Blocks, left_rows: Ints, right: Blocks, right_rows: Ints) -> Floats:
+    weights = emphasis({name: squared_norms(matrix) for name, matrix in left.items()})
+    similarity = np.zeros(len(left_rows))
+    for name, matrix in left.items():
+        similarity += weights[name][left_rows] * row_dots(
+            matrix, left_rows, right[name], right_rows
+        )
+    return similarity

@@ -1,81 +1,89 @@
-"""One advance of the model: EM, then births and merges, then EM again if they changed anything."""
-
-from collections.abc import Callable
+"""What new stories do to the model: EM, births, merges, and EM again where those changed it."""
 
 import numpy as np
 
 from copmht.engine.em import Iteration, Model, run_em
-from copmht.engine.matrices import Ints, squared_norms
-from copmht.engine.window import NONE
-from copmht.life.births import found_events
+from copmht.engine.matrices import Floats, Ints, Mask
+from copmht.life import background, merges
 from copmht.life.population import Population
-from copmht.life.profiles import profiles, similarity
+from copmht.life.profiles import Profiles
 from copmht.life.screening import screen
 from copmht.settings import Settings
 
-GROWTH = 1.3  # after which an event is offered to the whole window again
+GROWTH, GROWTH_STORIES = 1.2, 20  # either calls for a review of the event
+MERGE_ROUNDS = 3
+MIN_STORIES = 2.5  # for publication: three, allowing for weights a little short of 1
 
 
-def estimate(
-    model: Model,
-    settings: Settings,
-    population: Population,
-    fresh: Ints,
-    recall: Callable[[Ints], Ints],
-    on_merge: Callable[[int, int], None],
-) -> tuple[list[Iteration], Ints]:
-    def em(stale: np.ndarray) -> list[Iteration]:
-        return run_em(
-            model,
-            population.window,
-            population.memory,
-            stale,
-            settings.tolerance,
-            settings.max_iterations,
+class Cycle:
+    def __init__(self, model: Model, settings: Settings, population: Population) -> None:
+        self.model, self.settings, self.population = model, settings, population
+        self.trace: list[Iteration] = []
+        self.converged = True
+        self.merged: list[tuple[int, int]] = []  # published serials, each with its survivor's
+
+    def associate(self, fresh: Ints) -> None:
+        """Score new stories against every event, and run EM."""
+        events = np.arange(len(self.population.events))
+        self._run_em(screen(self.model, self.population, fresh, events))
+
+    def review(self) -> tuple[Ints, Ints]:
+        """Merge the events that have grown, and offer them to the whole window.
+
+        Returns those that deserve an id and have none, and those that no longer deserve theirs.
+        """
+        population = self.population
+        stories, reviewed = population.stories(), population.events["reviewed"]
+        due = stories > np.minimum(GROWTH * reviewed, reviewed + GROWTH_STORIES)
+        if not due.any() or not self.model.clutter:
+            return np.zeros(0, int), np.zeros(0, int)
+        stale, odds = np.zeros(len(population.window), bool), np.zeros(len(due))
+        if self.settings.discover:
+            due, stale, odds = self._merge(due)
+        population.events["reviewed"][due] = population.stories()[due]
+        rows, offered = np.arange(len(population.window)), np.flatnonzero(due)
+        stale |= screen(self.model, population, rows, offered)
+        window = population.window
+        stale |= ~window.settled & np.append(due, False)[window.candidates].any(axis=1)
+        if stale.any():
+            self._run_em(stale)
+
+        events = population.events
+        public, judged = events["serial"] > 0, due & ~events["given"]
+        worthy = (odds > 0) & (population.stories() >= MIN_STORIES)
+        return (
+            np.flatnonzero(judged & ~public & worthy),
+            np.flatnonzero(judged & public & (odds < background.DOUBT)),
         )
 
-    everything = np.arange(len(population.events))
-    stale = screen(model, population, fresh, everything)
-    seeded = np.flatnonzero(population.events["screened"] == 0)
-    stale |= screen(model, population, np.arange(len(population.window)), seeded)
-    population.events["screened"][seeded] = 1
-    trace = em(stale)
-    if not settings.discover:
-        return trace, everything[:0]
+    def _merge(self, due: Mask) -> tuple[Mask, Mask, Floats]:
+        """Returns `due` for the events that remain, the stories upset, and `event_odds`."""
+        population = self.population
+        stale, compared = np.zeros(len(population.window), bool), due
+        for _ in range(MERGE_ROUNDS):
+            events, profiles = population.events, Profiles.of(self.model, population)
+            first, second, odds = merges.same_event_odds(
+                profiles, np.flatnonzero(compared), self.settings.coupling > 0
+            )
+            events["resemblance"][compared] = merges.UNRELATED
+            public = events["serial"][second] > 0
+            np.maximum.at(events["resemblance"], first[public], odds[public])
+            survivor = merges.survivors(events, first, second, odds)
+            kept = survivor == np.arange(len(events))
+            event_odds = background.event_odds(profiles)[kept]
+            if kept.all():
+                break
+            serials = events["serial"][~kept].tolist(), events["serial"][survivor[~kept]].tolist()
+            self.merged += [pair for pair in zip(*serials, strict=True) if pair[0]]
+            compared = np.isin(np.arange(len(events)), survivor[~kept])[kept]
+            due = due[kept] | compared
+            stale |= population.regroup(survivor)
+        return due, stale, event_odds
 
-    recalled = recall(fresh[population.window.best()[0][fresh] == NONE])
-    found_events(population, np.r_[fresh, recalled], settings.coupling > 0)
-    window, events = population.window, population.events
-    everything = np.arange(len(events))
-    if not len(events):
-        return trace, everything
-    totals, count = profiles(model.dynamics, window, population.memory, everything)
-    grown = np.flatnonzero(count > GROWTH * events["screened"])
-    events["screened"][grown] = count[grown]
-    survivor = everything.copy()
-    close = similarity(totals.take(grown), totals) > 0.6
-    mass = population.memory.count + 0
-    np.add.at(mass, (window.candidates.clip(0), window.domain[:, None]), window.shares)
-    home = mass.argmax(axis=1)
-    for index, other in zip(*np.nonzero(close), strict=True):
-        a, b = sorted(
-            (survivor[grown[index]], survivor[other]),
-            key=lambda m: (not events["given"][m], events["serial"][m] or np.inf, m),
+    def _run_em(self, stale: Mask) -> None:
+        tolerance, cap = self.settings.tolerance, self.settings.max_iterations
+        population = self.population
+        self.trace += run_em(
+            self.model, population.window, population.memory, stale, tolerance, cap
         )
-        if a != b and not events["given"][b] and (settings.coupling or home[a] == home[b]):
-            survivor[survivor == b] = a
-            if events["serial"][b]:
-                on_merge(int(events["serial"][b]), int(events["serial"][a]))
-    words = totals.get("words")
-    loose = np.zeros(len(events), bool)
-    if words is not None:
-        loose = (squared_norms(words) - count) < 0.03 * count * (count - 1)
-    kept = survivor == everything
-    offered = np.flatnonzero(np.isin(everything, survivor[grown])[kept])
-    stale = population.regroup(survivor) if not kept.all() else np.zeros(len(window), bool)
-    stale |= screen(model, population, np.arange(len(window)), offered)
-    if stale.any():
-        trace += em(stale)
-    events = population.events
-    ready = (events["serial"] == 0) & ~loose[kept] & (count[kept] > 2)
-    return trace, np.flatnonzero(ready)
+        self.converged &= bool(self.trace[-1].weight_change <= tolerance)

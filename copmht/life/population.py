@@ -6,12 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from copmht.engine.matrices import Blocks, Ints, Mask, scale_rows, zero_rows
+from copmht.engine.dynamics import RandomWalk
+from copmht.engine.folding import fold
+from copmht.engine.matrices import Blocks, Floats, Ints, Mask, scale_rows, zero_rows
 from copmht.engine.memory import UNKNOWN, Memory
 from copmht.engine.window import NONE, Window
 from copmht.life.entry import Roster
 
 SLOTS = 4  # candidate events of a story
+KEY_BLOCKS = ("words", "tfidf", "vector", "meaning")
 
 EVENT = np.dtype(
     [
@@ -21,9 +24,17 @@ EVENT = np.dtype(
         ("first", "f8"),  # hours of its first and latest story
         ("last", "f8"),
         ("parent", "i8"),  # serial of the event that it split from
-        ("screened", "f8"),  # its count when the whole window was last compared with it
+        ("folded", "f8"),  # its stories that have left the window
+        ("folded_energy", "f8"),  # the sum of their words' squared lengths
+        ("reviewed", "f8"),  # its stories at the last review
+        ("resemblance", "f8"),  # log odds, at that review, that it is part of another event
     ]
 )
+
+
+def key_block(blocks: Blocks) -> str:
+    """The block that names events best, and through which look-alikes are looked up."""
+    return next((name for name in KEY_BLOCKS if name in blocks), min(blocks))
 
 
 def no_stories() -> Window:
@@ -52,8 +63,29 @@ class Population:
         self.window, self.roster = self.window.join(window), self.roster.join(roster)
         return np.arange(len(self.window) - len(window), len(self.window))
 
-    def keep_stories(self, rows: Ints) -> None:
-        self.window, self.roster = self.window.take(rows), self.roster.take(rows)
+    def fold(self, walk: RandomWalk, leaving: Mask) -> None:
+        """Move stories out of the window and into the events' priors."""
+        left, kept = self.window.take(np.flatnonzero(leaving)), np.flatnonzero(~leaving)
+        self.memory = fold(walk, left, self.memory)
+        self.events["folded"] += self._sum_by_event(left, np.ones(len(left)))
+        self.events["folded_energy"] += self._sum_by_event(
+            left, left.energy[key_block(left.blocks)]
+        )
+        self.window, self.roster = self.window.take(kept), self.roster.take(kept)
+
+    def stories(self) -> Floats:
+        """(M,) how many stories each event has had, copies left out."""
+        held = self._sum_by_event(self.window, np.ones(len(self.window)))
+        return np.asarray(self.events["folded"] + held)
+
+    def energy(self) -> Floats:
+        """(M,) the mean squared length of its stories in the key block."""
+        held = self._sum_by_event(self.window, self.window.energy[key_block(self.window.blocks)])
+        return np.asarray((self.events["folded_energy"] + held) / np.maximum(self.stories(), 1e-9))
+
+    def _sum_by_event(self, window: Window, values: Floats) -> Floats:
+        weighted = (window.shares * values[:, None]).ravel()
+        return np.bincount(window.candidates.ravel() + 1, weighted, len(self.events) + 1)[1:]
 
     def add_events(self, count: int, hour: float) -> Ints:
         old = len(self.events)
@@ -71,7 +103,7 @@ class Population:
             others = scale_rows(self.memory.totals[name], (np.arange(rows) != row) * 1.0)
             self.memory.totals[name] = others + _members(np.full(count, row), rows) @ matrix
             self.memory.count[event, domain] = max(count, UNKNOWN)
-        self.events["screened"][event] = 0
+        self.events["reviewed"][event] = -1
 
     def regroup(self, survivor: Ints) -> Mask:
         """Merge each event m into `survivor[m]`, or drop it for NONE. Returns the stories upset."""
@@ -80,6 +112,8 @@ class Population:
         events, merged = self.events[kept], np.flatnonzero(~kept & (survivor != NONE))
         np.minimum.at(events["first"], target[merged], self.events["first"][merged])
         np.maximum.at(events["last"], target[merged], self.events["last"][merged])
+        for total in ("folded", "folded_energy"):
+            np.add.at(events[total], target[merged], self.events[total][merged])
         self.events = events
         self.memory = self.memory.regroup(_members(target, len(events)))
         return self.window.renumber(target)

@@ -1,40 +1,40 @@
-"""Each event as one direction per block, for quick comparisons outside EM."""
+"""Each event at the newest step, both domains together, for decisions outside EM."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from copmht.engine.dynamics import Dynamics
-from copmht.engine.likelihoods import emphasis
-from copmht.engine.matrices import Blocks, Floats, Ints, dense, scale_rows, squared_norms, unit_rows
-from copmht.engine.memory import Memory
-from copmht.engine.synthetic import Cells, Synthetic
-from copmht.engine.window import Window
+from copmht.engine.em import Model
+from copmht.engine.matrices import Blocks, Floats, Ints, squared_norms
+from copmht.engine.priors import recent
+from copmht.engine.synthetic import Synthetic
+from copmht.life.population import Population, key_block
+
+HOURLY, DAILY, FORTNIGHTLY = range(3)  # the memory's time scales
 
 
-class Profiles(NamedTuple):
+@dataclass
+class Profiles:
     totals: Blocks
-    count: Floats
+    count: Floats  # (M,) the stories that the state is worth
+    energy: Floats  # (M,) their mean squared length in the key block
+    mass: Floats  # (M, time scales) recent stories
+    share: Floats  # (M, time scales) of the stream
+    home: Ints  # (M,) the domain with most of its stories
 
+    @classmethod
+    def of(cls, model: Model, population: Population) -> Self:
+        window, memory = population.window, population.memory
+        synthetic = Synthetic(window, memory, np.arange(len(memory)))
+        home = (memory.count + synthetic.counts.sum(axis=2)).argmax(axis=1)
+        cells = synthetic.newest(home[:, None])
+        totals, count = model.dynamics.states(synthetic, cells, float(model.sharing > 0))
+        mass, seen = recent(synthetic, cells, model.sharing)
+        return cls(totals, count, population.energy(), mass, (mass + 0.3) / seen, home)
 
-def profiles(
-    dynamics: Dynamics,
-    window: Window,
-    memory: Memory,
-    events: Ints,
-    domain: int = 0,
-    sharing: float = 1,
-) -> Profiles:
-    """The events' states at the newest step; by default of both domains together."""
-    index = np.arange(len(events))
-    cells = Cells(index, np.full_like(index, domain), np.full_like(index, len(window.hours) - 1))
-    return Profiles(*dynamics.states(Synthetic(window, memory, events), cells, sharing))
-
-
-def similarity(left: Blocks, right: Blocks) -> Floats:
-    """(left, right) the mean cosine over the blocks, as the left side emphasises them."""
-    weights = emphasis({name: squared_norms(matrix) for name, matrix in left.items()})
-    return sum(  # type: ignore[return-value]
-        dense(scale_rows(unit_rows(matrix), weights[name]) @ unit_rows(right[name]).T)
-        for name, matrix in left.items()
-    )
+    def cohesion(self, block: str) -> Floats:
+        """(M,) the mean dot product of two different stories of the event."""
+        alone = self.count * (self.energy if block == key_block(self.totals) else 1)
+        pairs = np.maximum(self.count * (self.count - 1), 1)
+        return np.asarray(np.clip((squared_norms(self.totals[block]) - alone) / pairs, 0, 1))

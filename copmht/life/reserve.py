@@ -3,16 +3,14 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy import sparse
 
-from copmht.engine.matrices import Blocks, Floats, Ints, Matrix, stack_rows
+from copmht.engine.matrices import Blocks, Floats, Ints, stack_rows
 from copmht.life.entry import Roster
+from copmht.life.population import key_block
+from copmht.settings import HOUR
 
 HOURS = 72.0
 LIMIT = 50_000
-RESEMBLANCE = 0.3
-RECALLED = 3  # for one query
-KEY_BLOCKS = ("words", "tfidf", "vector", "meaning")
 
 
 @dataclass
@@ -26,10 +24,11 @@ class Reserve:
     def __len__(self) -> int:
         return len(self.hour)
 
-    def add(self, roster: Roster, hours: Floats, blocks: Blocks) -> None:
-        name = next(iter(self.keys or [n for n in KEY_BLOCKS if n in blocks] or blocks))
-        self.keys[name] = stack_rows([*self.keys.values(), blocks[name]])
-        self.roster, self.hour = self.roster.join(roster), np.r_[self.hour, hours]
+    def add(self, roster: Roster, blocks: Blocks, rows: Ints) -> None:
+        name = key_block(self.keys or blocks)
+        self.keys[name] = stack_rows([*self.keys.values(), blocks[name][rows]])
+        self.hour = np.append(self.hour, [entry.story.time / HOUR for entry in roster.entries])
+        self.roster = self.roster.join(roster)
 
     def remove(self, rows: Ints) -> Roster:
         removed = self.roster.take(rows)
@@ -42,19 +41,3 @@ class Reserve:
     def expired(self, hour: float) -> Ints:
         overflow = np.arange(len(self)) < len(self) - LIMIT
         return np.flatnonzero(overflow | (self.hour + HOURS <= hour))
-
-    def resembling(self, queries: Blocks) -> Ints:
-        """The few stories that are most like each query, a row of unit length."""
-        if not len(self):
-            return np.zeros(0, int)
-        ((name, keys),) = self.keys.items()
-        query, row, score = _above(queries[name] @ keys.T, RESEMBLANCE)
-        order = np.lexsort((-score, query))
-        query, row = query[order], row[order]
-        return np.unique(row[np.arange(len(query)) - np.searchsorted(query, query) < RECALLED])
-
-
-def _above(scores: Matrix, threshold: float) -> tuple[Ints, Ints, Floats]:
-    scores = sparse.coo_array(scores)
-    high = scores.data > threshold
-    return scores.row[high], scores.col[high], scores.data[high]

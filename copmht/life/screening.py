@@ -1,15 +1,31 @@
 """Choosing the few events that EM scores each story against."""
 
 import numpy as np
+from scipy import sparse
 
 from copmht.engine.em import Model
-from copmht.engine.matrices import Ints, Mask
-from copmht.engine.window import NONE
+from copmht.engine.likelihoods import emphasis, flatten
+from copmht.engine.matrices import (
+    Blocks,
+    Floats,
+    Ints,
+    Mask,
+    Matrix,
+    above,
+    best_in_groups,
+    dense,
+    entries_above,
+    scale_rows,
+    unit_rows,
+    with_values,
+)
+from copmht.engine.synthetic import Synthetic
+from copmht.engine.window import NONE, Window
 from copmht.life.population import Population
-from copmht.life.profiles import profiles, similarity
 
 FLOOR = 0.12  # below this similarity no prior can lift an event over clutter
-CHUNK = 2048  # stories in one matrix product
+FAINT = 0.02  # words of a state that add too little to matter here
+SCORES_AT_ONCE = 2**20
 
 
 def screen(model: Model, population: Population, rows: Ints, events: Ints) -> Mask:
@@ -18,46 +34,67 @@ def screen(model: Model, population: Population, rows: Ints, events: Ints) -> Ma
     changed = np.zeros(len(window), bool)
     if not len(rows) or not len(events):
         return changed
-    if not model.clutter:  # every story is some event's, so every event is a candidate
-        slots = np.arange(window.candidates.shape[1], dtype=np.int32)
-        everything = np.where(slots < len(population.events), slots, NONE)
-        window.set_candidates(rows, np.tile(everything, (len(rows), 1)))
-        changed[rows] = True
-        return changed
+    if not model.clutter:
+        return _offer_all(window, len(population.events))
 
+    synthetic = Synthetic(window, population.memory, events)
+    weights = emphasis(window.energy)
     views = [rows] if model.sharing == 1 else [rows[window.domain[rows] == v] for v in (0, 1)]
+    offers = []
     for domain, view in enumerate(views):
-        states = profiles(model.dynamics, window, population.memory, events, domain, model.sharing)
-        for start in range(0, len(view), CHUNK):
-            chunk = view[start : start + CHUNK]
-            scores = similarity(window.blocks.take(chunk), states.totals)
-            story, event = np.nonzero(scores > FLOOR)
-            changed[_offer(population, chunk[story], events[event], scores[story, event])] = True
-    if model.coupling:
-        paired = np.flatnonzero(changed & (window.partner != NONE))
+        cells = synthetic.newest(np.full((len(events), 1), domain))
+        directions = model.dynamics.states(synthetic, cells, model.sharing).totals.map(_columns)
+        for chunk in np.array_split(view, 1 + len(view) * len(events) // SCORES_AT_ONCE):
+            story, event, score = entries_above(_scores(window, chunk, weights, directions), FLOOR)
+            offers.append((chunk[story], events[event], score))
+    changed[_offer(window, *map(np.concatenate, zip(*offers, strict=True)))] = True
+
+    paired = np.flatnonzero(changed & (window.partner != NONE))
+    if model.coupling and len(paired):
         story, slot = np.nonzero(window.candidates[paired] != NONE)
-        offers = window.partner[paired[story]], window.candidates[paired[story], slot]
-        changed[_offer(population, *offers, -1.0 * slot)] = True
+        theirs = window.partner[paired[story]], window.candidates[paired[story], slot]
+        changed[_offer(window, *theirs, 1 / (1 + slot))] = True
     return changed
 
 
-def _offer(population: Population, rows: Ints, events: Ints, scores: np.ndarray) -> Ints:
+def _columns(totals: Matrix) -> Matrix:
+    """(width, events) the directions that `Direction` compares stories with."""
+    if sparse.issparse(totals):
+        return above(unit_rows(with_values(totals, flatten(totals.data))), FAINT).T.tocsr()
+    return unit_rows(totals).T
+
+
+def _scores(window: Window, rows: Ints, weights: dict[str, Floats], directions: Blocks) -> Floats:
+    scores = np.zeros((len(rows), next(iter(directions.values())).shape[1]), np.float32)
+    for name, stories in window.blocks.items():
+        scores += dense(scale_rows(stories[rows], weights[name][rows]) @ directions[name])
+    return scores
+
+
+def _offer(window: Window, rows: Ints, events: Ints, scores: Floats) -> Ints:
     """Fill each story's slots with the candidates that hold weight, then the best offers."""
-    window = population.window
-    new = ~(window.candidates[rows] == events[:, None]).any(axis=1)
+    _, once = np.unique(rows * (events.max(initial=0) + 1) + events, return_index=True)
+    new = once[~(window.candidates[rows[once]] == events[once, None]).any(axis=1)]
     touched, story = np.unique(rows[new], return_inverse=True)
     held, slot = np.nonzero(window.candidates[touched] != NONE)
     weight = window.weights[touched[held], slot]
-    story = np.r_[story, held]
-    events = np.r_[events[new], window.candidates[touched[held], slot]]
-    scores = np.r_[scores[new], np.where(weight > 0.01, 2 + weight, FLOOR)]
+    story = np.concatenate([story, held])
+    events = np.concatenate([events[new], window.candidates[touched[held], slot]])
+    scores = np.concatenate([scores[new], np.where(weight > 0.01, 2 + weight, FLOOR)])
 
-    _, first = np.unique(story * (len(population.events) + 1) + events, return_index=True)
-    order = first[np.lexsort((-scores[first], story[first]))]
-    story, events = story[order], events[order]
-    rank = np.arange(len(story)) - np.searchsorted(story, story)
     candidates = np.full((len(touched), window.candidates.shape[1]), NONE, np.int32)
-    fits = rank < candidates.shape[1]
-    candidates[story[fits], rank[fits]] = events[fits]
+    best, rank = best_in_groups(story, scores, candidates.shape[1])
+    candidates[story[best], rank] = events[best]
     window.set_candidates(touched, candidates)
     return touched
+
+
+def _offer_all(window: Window, events: int) -> Mask:
+    """Without clutter every story is some event's, however poor the fit."""
+    slots = np.arange(window.candidates.shape[1], dtype=np.int32)
+    everything = np.where(slots < events, slots, NONE)
+    changed = np.asarray((window.candidates != everything).any(axis=1))
+    scored = np.flatnonzero(changed & window.weights.any(axis=1))
+    window.set_candidates(scored, np.tile(everything, (len(scored), 1)))
+    window.candidates[:] = everything
+    return changed

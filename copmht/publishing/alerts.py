@@ -95,7 +95,9 @@ class AlertHistory(Struct):
         self.watched_at = max(self.watched_at, other.watched_at)
         self.watched_witnesses += other.watched_witnesses
 
-    def due(self, evidence: Evidence, now: float, sensitivity: float) -> Reason | None:
+    def due(
+        self, evidence: Evidence, resemblance: float, now: float, sensitivity: float
+    ) -> Reason | None:
         """The alert that new witnesses call for, if any. It is then on record as given."""
         confirmed = min(evidence.witnesses) >= CONFIRMING_WITNESSES / sensitivity
         reason: Reason

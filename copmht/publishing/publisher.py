@@ -85,7 +85,7 @@ class Publisher:
         self.record.last_serial = serial = self.record.last_serial + 1
         self.record.chronicles[serial] = Chronicle.blank()
         self.record.chronicles[serial].name = name
-        if parent:
+        if parent in self.record.chronicles:
             self.change(serial, "split", parent=event_id(parent))
         else:
             self.change(serial, "born", name=name)
@@ -106,34 +106,40 @@ class Publisher:
         self.changed.add(serial)
 
     def assign(
-        self, entry: Entry, told: int, serial: int, probability: float, fit: float, final: bool
+        self,
+        entries: list[Entry],
+        told: list[int],
+        serials: list[int],
+        probabilities: list[float],
+        fits: list[float],
+        finals: list[bool],
     ) -> None:
-        """Publish a story's event, where `told` is the one it was last published with."""
-        story = entry.story
-        if serial != told:
-            domain = story.domain == "social"
-            if former := self.record.chronicles.get(told):
-                former.summary.stories[domain] -= 1
-                former.summary.retract(story)
-                self.changed.add(told)
-            if serial:
-                self.record.chronicles[serial].summary.stories[domain] += 1
-                self._joined[serial].append((entry, fit))
-        event = event_id(serial) if serial else None
-        self._assignments.append(
+        """Publish stories' events, where `told` are the ones they were last published with."""
+        chronicles = self.record.chronicles
+        for entry, former, serial, fit in zip(entries, told, serials, fits, strict=True):
+            if serial != former:
+                domain = entry.story.domain == "social"
+                if former in chronicles:
+                    chronicles[former].summary.stories[domain] -= 1
+                    chronicles[former].summary.retract(entry.story)
+                    self.changed.add(former)
+                if serial:
+                    chronicles[serial].summary.stories[domain] += 1
+                    self._joined[serial].append((entry, fit))
+        ids = {serial: event_id(serial) if serial else None for serial in set(serials)}
+        watch, time = self._head
+        self._assignments += [
             Assignment(
-                *self._head,
-                story.id,
-                story.domain,
-                event,
-                probability,
-                final,
-                entry.duplicate_of,
-                entry.late,
+                watch, time, e.story.id, e.story.domain, ids[s], p, final, e.duplicate_of, e.late
             )
-        )
+            for e, s, p, final in zip(entries, serials, probabilities, finals, strict=True)
+        ]
 
-    def digest(self, sensitivity: float) -> None:
+    def leave_unassigned(self, entries: list[Entry]) -> None:
+        n = len(entries)
+        self.assign(entries, [0] * n, [0] * n, [1.0] * n, [0.0] * n, [True] * n)
+
+    def digest(self, sensitivity: float, resemblance: dict[int, float]) -> None:
         """Bring summaries and evidence up to date with the assignments, and raise alerts."""
         for serial, joined in sorted(self._joined.items()):
             chronicle = self.record.chronicles[serial]
@@ -149,11 +155,12 @@ class Publisher:
                         witnesses.append(entry.story)
             if witnesses:
                 chronicle.evidence.forget_rested_sources()
-                self._consider(serial, chronicle, witnesses, sensitivity)
+                self._consider(serial, witnesses, sensitivity, resemblance[serial])
 
     def _consider(
-        self, serial: int, chronicle: Chronicle, witnesses: list[Story], sensitivity: float
+        self, serial: int, witnesses: list[Story], sensitivity: float, resemblance: float
     ) -> None:
+        chronicle = self.record.chronicles[serial]
         live = [story for story in witnesses if not story.backlog]
         for keyword, action in self.record.keywords.items():
             if action == "mute":
@@ -164,7 +171,7 @@ class Publisher:
             ):
                 chronicle.followed = keyword
         history, evidence = chronicle.alerts, chronicle.evidence
-        reason = history.due(evidence, self.now, sensitivity)  # spent on a backlog too
+        reason = history.due(evidence, resemblance, self.now, sensitivity)  # spent on a backlog too
         if live and not chronicle.muted:
             if reason:
                 self._alert(serial, chronicle, reason)

@@ -1,0 +1,87 @@
+"""Finding components that are one event."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from copmht.engine.matrices import (
+    Floats,
+    Ints,
+    Matrix,
+    above,
+    dense,
+    entries_above,
+    row_dots,
+    unit_rows,
+    with_values,
+)
+from copmht.life.population import key_block
+from copmht.life.profiles import DAILY, FORTNIGHTLY, HOURLY, Profiles
+
+FAINT = 0.02  # words that only a few of a large event's stories use
+MIN_OVERLAP = 0.04
+MIN_SIMILARITY = 0.17
+UNRELATED = -20.0  # log odds
+
+# A logistic model, fitted to pairs of components in labelled streams (docs/method.md).
+BIAS, OVERLAP, LOG_SIZE, LOG_SHARE, OUT_OF_STEP, TIGHTNESS = 1.02, 12.0, -0.9, 0.41, -0.26, -1.93
+
+
+def same_event_odds(profiles: Profiles, events: Ints, coupled: bool) -> tuple[Ints, Ints, Floats]:
+    """Pairs of one of `events` and any other, with the log odds that the two are one event."""
+    directions = profiles.totals.map(unit_rows)
+    first, second, overlap = _overlaps(directions[key_block(directions)], events)
+    texts = [name for name in directions if name != "image"] or ["image"]
+    similarity = np.mean([row_dots(directions[b], first, directions[b], second) for b in texts], 0)
+    count, home = profiles.count, profiles.home
+    near = (
+        (first != second)
+        & (similarity > MIN_SIMILARITY)
+        & (coupled | (home[first] == home[second]))
+    )
+    near &= np.minimum(count[first], count[second]) > 1
+    first, second, overlap = first[near], second[near], overlap[near]
+
+    small = np.where(count[first] < count[second], first, second)
+    large = first + second - small
+    momentum = np.log((profiles.mass[:, DAILY] + 0.5) / (profiles.mass[:, FORTNIGHTLY] + 0.5))
+    cohesion = np.mean([profiles.cohesion(block) for block in texts], axis=0)
+    odds = (
+        BIAS
+        + OVERLAP * overlap
+        + LOG_SIZE * np.log(count[small])  # more stories, more proof that the difference is real
+        + LOG_SHARE * np.log(profiles.share[large, HOURLY])  # a big event now has many facets
+        + OUT_OF_STEP * np.abs(momentum[small] - momentum[large])  # facets rise and fall together
+        + TIGHTNESS * np.sqrt(cohesion[small])
+    )
+    return first, second, odds
+
+
+def _overlaps(directions: Matrix, events: Ints) -> tuple[Ints, Ints, Floats]:
+    """The Bhattacharyya coefficient of word shares: many shared words beat one shared name."""
+    if sparse.issparse(directions):
+        kept = above(directions, FAINT)
+        roots = unit_rows(with_values(kept, np.sqrt(np.abs(kept.data))))
+        second, first, overlap = entries_above(roots @ roots[events].T, MIN_OVERLAP)
+    else:  # with no words to go by, the cosine's cube is on about the same scale
+        cubes = dense(directions @ directions[events].T) ** 3
+        second, first, overlap = entries_above(cubes, MIN_OVERLAP)
+    return events[first], second, overlap
+
+
+def survivors(events: NDArray[np.void], first: Ints, second: Ints, odds: Floats) -> Ints:
+    """(M,) the event that each one becomes part of, or itself. The oldest public id survives.
+
+    Odds hold for the components as they were, so merges do not chain within one round.
+    """
+    survivor = np.arange(len(events))
+    seniority = np.where(events["serial"] > 0, events["serial"], np.inf)
+    grew = np.zeros(len(events), bool)
+    for pair in np.argsort(-odds, kind="stable")[: (odds > 0).sum()]:
+        keeps, goes = sorted(
+            (first[pair], second[pair]), key=lambda m: (not events["given"][m], seniority[m], m)
+        )
+        whole = survivor[keeps] == keeps and survivor[goes] == goes
+        if whole and not grew[goes] and not events["given"][goes]:
+            survivor[goes], grew[keeps] = keeps, True
+    return survivor

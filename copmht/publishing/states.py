@@ -1,0 +1,50 @@
+"""The model's side of `state` results."""
+
+import numpy as np
+from scipy import sparse
+
+from copmht.engine.dynamics import RandomWalk
+from copmht.engine.matrices import Blocks, Matrix, scale_rows
+from copmht.engine.priors import stories_per_step
+from copmht.engine.synthetic import Synthetic
+from copmht.life.population import Population
+from copmht.publishing.publisher import Publisher
+from copmht.records import DOMAINS
+
+
+def publish_states(
+    publisher: Publisher, population: Population, walk: RandomWalk, with_vectors: bool
+) -> None:
+    """One `state` for each published event that has changed."""
+    window, memory, serials = population.window, population.memory, population.events["serial"]
+    events = np.flatnonzero(np.isin(serials, list(publisher.changed)))
+    if not len(events):
+        return
+    means = Blocks()
+    if len(window):
+        synthetic = Synthetic(window, memory, events)
+        variances = walk.smooth(synthetic)[1][-1]
+        priors = synthetic.counts[..., -1] / np.maximum(stories_per_step(window)[:, -1], 1e-9)
+        if with_vectors:
+            cells = synthetic.newest(np.tile([0, 1], (len(events), 1)))
+            means = walk.states(synthetic, cells, sharing=0).totals
+    else:
+        variances, priors = 1 / memory.count[events], np.zeros((len(events), 2))
+        if with_vectors:
+            means = memory.totals.take((2 * events[:, None] + [0, 1]).ravel())
+    means = means.map(lambda totals: scale_rows(totals, variances.ravel()))
+
+    figures = serials[events].tolist(), priors.round(5).tolist(), variances.round(5).tolist()
+    for index, (serial, prior, variance) in enumerate(zip(*figures, strict=True)):
+        vectors = {
+            domain: {name: _vector(matrix, 2 * index + v) for name, matrix in means.items()}
+            for v, domain in enumerate(DOMAINS if with_vectors else ())
+        }
+        publisher.state(serial, prior, variance, vectors or None)
+
+
+def _vector(means: Matrix, row: int) -> dict[str, list[float]]:
+    if sparse.issparse(means):
+        words = means[[row]].sorted_indices()
+        return {"columns": words.indices.tolist(), "values": words.data.tolist()}
+    return {"values": means[row].tolist()}
