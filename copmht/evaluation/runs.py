@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import groupby
 from statistics import fmean
 
@@ -20,7 +19,7 @@ from copmht.evaluation.measures import (
 )
 from copmht.evaluation.membership import last_events
 from copmht.evaluation.sample import Key, Sample, key
-from copmht.records import DOMAINS, Domain, Follow, Story, StoryError
+from copmht.records import DOMAINS, Domain, Follow, Story
 from copmht.results import EventChange, Result
 from copmht.settings import Settings
 from copmht.tracker import Tracker
@@ -122,6 +121,6 @@ def _advances(
         for follow in follows.get(step, []):
             tracker.follow(follow)
         for story in steps.get(step, []):
-            with suppress(StoryError):  # then it is scored as being in no event
+            if story.features:  # or else it is scored as being in no event
                 tracker.add(story)
         yield quiet + tracker.advance((step + 1) * length)

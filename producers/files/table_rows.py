@@ -20,6 +20,7 @@ COLUMNS = frozenset(
 )
 _DELIMITERS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
+_REREAD_LINES = 200_000  # keeps the time linear when quotes are broken throughout
 _DAY_NUMBER = re.compile(r"[34]\d{4}([.,]\d+)?")  # as Unix seconds, it would be 1970
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_BYTES))
@@ -60,7 +61,7 @@ def _records(lines: Iterator[str], delimiter: str) -> Iterator[tuple[int, list[s
             taken.append(line)
             yield line
 
-    number = 1
+    number, reread = 1, 0
     while True:
         try:
             for cells in csv.reader(
@@ -71,6 +72,9 @@ def _records(lines: Iterator[str], delimiter: str) -> Iterator[tuple[int, list[s
                 taken.clear()
             return
         except csv.Error:
+            reread += len(taken)
+            if reread > _REREAD_LINES + 10 * number:
+                raise InputError(f"line {number}: too many quotes are never closed") from None
             yield number, taken[0].rstrip("\r\n").split(delimiter)
             number += 1
             again.extendleft(reversed(taken[1:]))

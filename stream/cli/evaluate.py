@@ -52,7 +52,7 @@ def command(
     from copmht.evaluation.study import NOISES, SWEEPS, Study
     from stream.cli._progress import progress_bar
     from stream.evaluation import record
-    from stream.evaluation.inputs import featurized, read_labelled
+    from stream.evaluation.inputs import featurized, read_labelled, usable
     from stream.evaluation.tables import tables
     from stream.evaluation.workers import workers
     from stream.replay import featurizer_for
@@ -62,14 +62,18 @@ def command(
     labelled = read_labelled(files, defaults)
     featurizer = featurizer_for(files, features)
     with progress_bar("Featurizing", len(labelled.stories)) as progress:
-        sample = Sample(featurized(labelled.stories, featurizer, cache, progress), labelled.labels)
+        stories = featurized(labelled.stories, featurizer, cache, progress)
+    sample = Sample(usable(stories), labelled.labels)
 
     settings = tracking.tracker
     if tracking.keep_step:
         settings = replace(settings, step=step_for(story.time for story in sample.stories))
     noise = click.get_current_context().params["noise"]
     jobs = jobs or (cores() if len(sample.stories) > WORTH_PROCESSES else 1)
-    with progress_bar("Tracking", None) as progress, workers(sample, jobs, progress) as runner:
+    with (
+        progress_bar("Passes of the tracker", None) as progress,
+        workers(sample, jobs, progress) as runner,
+    ):
         study = Study(sample, settings, draws, [noise] if noise else NOISES, runner)
         findings = study.findings(SWEEPS if sweep else ())
 

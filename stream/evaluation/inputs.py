@@ -10,10 +10,13 @@ from pathlib import Path
 
 import msgspec
 from msgspec import msgpack
+from msgspec.structs import replace
 
+from copmht.blocks import FeatureSpace
 from copmht.evaluation.measures import Label
 from copmht.evaluation.sample import Key, key
-from copmht.records import Story
+from copmht.records import Story, StoryError
+from copmht.tracker import MAX_FOLLOWED
 from producers.errors import InputError
 from producers.featurizer import Featurizer
 from producers.files import BadLine, find_files, read_items
@@ -55,6 +58,9 @@ def read_labelled(paths: Sequence[str], defaults: Defaults) -> Labelled:
         raise InputError(f"the stories are of {len(watches)} watches; evaluate one at a time")
     if not any(labels.values()):
         raise InputError("no story has a `label` that names its true event")
+    # A seed in each domain counts twice among what a tracker follows.
+    if len(set(labels.values()) - {None}) > MAX_FOLLOWED // 2:
+        raise InputError(f"the labels name more events than the limit of {MAX_FOLLOWED // 2}")
     return Labelled(sorted(stories.values(), key=lambda s: s.time), labels, hashes, left_out)
 
 
@@ -78,6 +84,22 @@ def featurized(
     if path:
         path.write_bytes(msgpack.encode(done))
     return done
+
+
+def usable(stories: list[Story]) -> list[Story]:
+    """A story that a tracker would reject loses its features, so it counts as a miss."""
+    space, checked, rejected = FeatureSpace(), [], 0
+    for story in stories:
+        try:
+            space.admit(story)
+        except StoryError as error:
+            if not rejected:
+                logger.warning("Story %r counts as in no event: %s", story.id, error)
+            story, rejected = replace(story, features={}), rejected + 1
+        checked.append(story)
+    if rejected == len(stories):
+        raise InputError("no story has the features asked for")
+    return checked
 
 
 def _features_key(stories: list[Story], featurizer: Featurizer) -> str:

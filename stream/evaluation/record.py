@@ -16,6 +16,9 @@ LINKS_NOTE = (
     "Pairs carry label information: both stories of a link are about one event. "
     "The rows with links removed show what is left without it."
 )
+UNCOUPLED_NOTE = (
+    "The paper couples the domains only through pairs, so without links there is no gain."
+)
 VISUAL_NOTE = (
     "Visual rows have each identical image once. Shuffled rows deal those images out at random, "
     "and so show what the stories' times give by themselves."
@@ -60,4 +63,5 @@ def versions() -> dict[str, str]:
 def notes(findings: Findings) -> list[str]:
     linked = any(row.links == "kept" for row in findings.map)
     visual = any(row.features == "visual" for row in findings.map)
-    return [LINKS_NOTE] * linked + [VISUAL_NOTE] * visual
+    uncoupled = any(row.noise and row.links == "none" for row in findings.map)
+    return [LINKS_NOTE] * linked + [UNCOUPLED_NOTE] * uncoupled + [VISUAL_NOTE] * visual

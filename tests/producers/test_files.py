@@ -121,6 +121,7 @@ UNREADABLE = {
     "no domain column.*--domain": "time,text\n0,a",
     "two columns are called text": "time,domain,text,Text\n0,news,a,b",
     "day number": "time,domain,text\n45352.6,news,a",
+    "never closed": "time,domain,text\n" + 'a","b\n' * 5000,
     "not UTF-8": table(ROWS[:1]).encode("cp1252"),
     "UTF-16": LINES[0].encode("utf-16"),
     "compressed": gzip.compress(b"{}"),

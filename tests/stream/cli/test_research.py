@@ -118,3 +118,11 @@ def test_a_codebook_from_own_photos_is_used(stories, tmp_path):
     flags = ["--features", "visual", "--codebook", book]
     results = map(json.loads, copmht("track", stories, *flags).splitlines())
     assert len({result["event"] for result in results if result.get("final")} - {None}) == 2
+
+
+def test_a_story_that_the_tracker_would_reject_counts_as_a_miss(caplog):
+    vectors = [[1, 0], [1, 0, 0], [1, 0.1], [1, 0.2]]
+    rows = [{"time": t, "domain": "news", "vector": v, "label": "a"} for t, v in enumerate(vectors)]
+    findings = json.loads(copmht("evaluate", "-", "--json", input=json.dumps(rows)))["findings"]
+    assert findings["confusion"]["news"]["counts"] == [[2, 1]]
+    assert "3 dimensions" in caplog.text
