@@ -6,6 +6,7 @@ python -m benchmarks.consumer track FILE     `copmht track` against featurizer p
 python -m benchmarks.consumer memory         `copmht track` on a large file against a small one
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -135,6 +136,8 @@ def memory() -> None:
 
 
 def seconds(work: Callable[[], object]) -> float:
+    gc.collect()
+    gc.freeze()  # or the collector's walks through this script's own data would be counted
     started = time.perf_counter()
     work()
     return time.perf_counter() - started

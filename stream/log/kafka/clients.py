@@ -13,7 +13,10 @@ from stream.log.settings import LogSettings
 
 Client = TypeVar("Client")
 
-_SEND_BYTES = 16 << 20  # the client's own buffer has no limit
+_BATCH_BYTES = 900_000
+# Sent between flushes. The client's own buffer has no limit, and once it holds a second batch
+# for a partition, every further record wakes its sending thread.
+_SEND_BYTES = 700_000
 _LASTING = (
     errors.AuthorizationError,
     errors.IncompatibleBrokerVersion,
@@ -77,8 +80,8 @@ class Clients:
     def producer(self, **settings: Any) -> KafkaProducer:
         return self._connect(
             KafkaProducer,
-            batch_size=256 << 10,
-            linger_ms=100,  # every send ends in a flush, so nothing waits this long
+            batch_size=_BATCH_BYTES,
+            linger_ms=500,  # every send ends in a flush, so nothing waits this long
             delivery_timeout_ms=int(self.delivery_seconds * 1000),
             max_block_ms=int(self.delivery_seconds * 1000),
             allow_auto_create_topics=False,
@@ -97,7 +100,7 @@ class Clients:
         for count, (topic, key, value) in enumerate(messages, 1):
             future = producer.send(self.topic(topic), value, key, partition=partition)
             futures.append((topic, future))
-            size += len(value or b"")
+            size += len(value or b"") + len(key or b"")
             if size > _SEND_BYTES or count == len(messages):
                 producer.flush(self.delivery_seconds)
                 for topic, future in futures:
