@@ -83,20 +83,29 @@ class Advance:
 
     def _enter(self, roster: Roster, hours: Floats) -> Ints:
         population = self.population
-        if not self.model.clutter:  # then every event is a candidate of every story
+        if self.model.exhaustive:
             population.window.widen(len(population.events))
         slots = population.window.candidates.shape[1]
         rows = rows_for(roster.entries, hours, self.standing.space, slots)
         return population.add_stories(rows, roster)
 
     def _estimate(self, fresh: Ints) -> None:
-        population, publisher = self.population, self.publisher
+        population = self.population
         self.cycle.associate(fresh)
         if self.settings.discover:
             self._found_events(fresh)
-        worthy, unworthy = self.cycle.review()
+            self._review_events()
+        best, _ = population.window.best()
+        held = np.flatnonzero(best != NONE)
+        np.maximum.at(population.events["last"], best[held], population.window.hour[held])
 
-        events, window, told = population.events, population.window, population.roster.told
+    def _review_events(self) -> None:
+        worthy, unworthy = self.cycle.review()
+        events, told, publisher = (
+            self.population.events,
+            self.population.roster.told,
+            self.publisher,
+        )
         for serial, survivor in self.cycle.merged:
             publisher.merged(serial, survivor)
             told[told == serial] = survivor
@@ -105,8 +114,6 @@ class Advance:
             events["serial"][event] = 0
         for event in worthy:
             events["serial"][event] = publisher.born(parent=int(events["parent"][event]))
-        best, _ = window.best()
-        np.maximum.at(events["last"], best[best != NONE], window.hour[best != NONE])
 
     def _found_events(self, fresh: Ints) -> None:
         population, reserve = self.population, self.standing.reserve

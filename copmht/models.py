@@ -1,5 +1,7 @@
 """The live default and the paper's model, as two settings of the one engine."""
 
+import math
+
 from copmht.engine.dynamics import RandomWalk
 from copmht.engine.em import Model
 from copmht.engine.likelihoods import Direction, Gaussian, Likelihood
@@ -23,5 +25,5 @@ def model_for(settings: Settings, likelihood: Likelihood | None = None) -> Model
         settings.coupling,
         exchange=False,
         clutter=True,
-        margin=MARGIN,
+        margin=MARGIN if settings.discover else math.inf,  # given events alone are few
     )

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_hexdigest
 
 DATA = Path(__file__).with_name("data")
-CHATTER_SHARE = 0.35  # of the mean of chatter, taken off beside the whole mean of reports
+CHATTER_SHARE = 0.3  # of the mean of chatter, taken off beside the whole mean of reports
 
 _REPORTS, _CHATTER = np.load(DATA / "centre.npy")
 _CENTRE = _REPORTS + CHATTER_SHARE * _CHATTER

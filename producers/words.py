@@ -19,11 +19,11 @@ from copmht.records import Block
 from producers.lexicon import Kind, Lexicon
 
 WIDTH = 2**16
-COMMON = 6.5  # the Zipf frequency at which a word stops counting
-MAX_RARITY = 4.0
-NAME_RARITY = 1.6  # at least: a much-used name such as Texas still tells events apart
-WHOLE_TAG = 2.2  # a hashtag of several words also counts as one rare word, with this emphasis
-FILLER = 2.0  # added to a text's length, so that a few common words do not make a full vector
+COMMON = 6.3  # the Zipf frequency at which a word stops counting
+MAX_RARITY = 3.6
+NAME_RARITY = 1.3  # at least: a much-used name such as Texas still tells events apart
+WHOLE_TAG = 1.5  # a hashtag of several words also counts as one rare word, with this emphasis
+FILLER = 3.6  # added to a text's length, so that a few common words do not make a full vector
 SHOWN_WORDS = 8
 MIN_COPY_WORDS = 5  # two people may well write the same shorter text
 
@@ -31,10 +31,10 @@ MIN_COPY_WORDS = 5  # two people may well write the same shorter text
 # would explain; with a capital in mid-sentence; or as a hashtag.
 LOWER, EXPLAINED, CAPITAL, TAG = range(4)
 EMPHASIS = {
-    Kind.ORDINARY: (1.0, 1.15, 1.85, 1.25),
+    Kind.ORDINARY: (1.0, 1.25, 1.3, 1.5),
     Kind.EITHER: (1.0, 1.5, 2.5, 2.5),
-    Kind.NAME: (1.55, 2.25, 2.5, 2.7),
-    Kind.UNKNOWN: (0.9, 1.9, 3.1, 2.2),
+    Kind.NAME: (2.0, 2.25, 2.7, 2.7),
+    Kind.UNKNOWN: (0.7, 1.9, 3.5, 2.2),
 }
 
 _LINK_OR_MENTION = regex.compile(r"https?://\S+|\bwww\.\S+|\b(?:RT|MT|via) @\w+:?|@\w+:?")

@@ -29,6 +29,11 @@ class Model:
     margin: float = np.inf  # log odds beyond which a candidate is dropped or a story settled
 
     @property
+    def exhaustive(self) -> bool:
+        """Whether every event is a candidate of every story."""
+        return self.margin == np.inf
+
+    @property
     def sharing(self) -> float:
         return 0.0 if self.exchange else self.coupling
 

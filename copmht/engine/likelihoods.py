@@ -20,6 +20,7 @@ from copmht.engine.matrices import (
 )
 from copmht.engine.window import Window
 
+WORDS_EMPHASIS = 2.0  # against meaning: words name an event, meaning only its kind
 IMAGE_EMPHASIS = 0.2
 
 
@@ -77,20 +78,24 @@ class Gaussian:
         return -distance / 2
 
 
-def emphasis(energy: Mapping[str, Floats]) -> dict[str, Floats]:
+def emphasis(energy: Mapping[str, Floats], words: float = WORDS_EMPHASIS) -> dict[str, Floats]:
     """(n,) how much each block counts for each story. A missing block counts for nothing.
 
     Text blocks share a weight of 1. An image only adds to that, unless it is all there is.
     """
-    present = {name: (values > 0).astype(np.float32) for name, values in energy.items()}
-    texts = sum(has for name, has in present.items() if name != "image")
+    weights = {
+        name: (values > 0) * np.float32(words if name == "words" else 1)
+        for name, values in energy.items()
+    }
+    texts = sum(weight for name, weight in weights.items() if name != "image")
     text, image = 1 / np.maximum(texts, 1), np.where(texts, IMAGE_EMPHASIS, 1)
-    return {name: has * (image if name == "image" else text) for name, has in present.items()}
+    return {name: weight * (image if name == "image" else text) for name, weight in weights.items()}
 
 
 def flatten(totals: Floats) -> Floats:
-    """The power 3/4 of a state's words, so that its commonest word does not drown the rest."""
-    return np.asarray(totals / np.sqrt(np.sqrt(np.abs(totals) + 1e-12)))
+    """The power 5/8 of a state's words, so that its commonest word does not drown the rest."""
+    root = np.sqrt(np.abs(totals))  # square roots are many times faster than np.power
+    return np.asarray(np.copysign(root * np.sqrt(np.sqrt(root)), totals))
 
 
 @dataclass(frozen=True)
@@ -101,7 +106,7 @@ class Direction:
     """
 
     concentration: float = 80.0
-    threshold: float = 0.21  # the cosine at which an event and clutter are equally likely
+    threshold: float = 0.2  # the cosine at which an event and clutter are equally likely
 
     def __call__(self, comparison: Comparison) -> Floats:
         similarity = np.zeros(len(comparison.rows))

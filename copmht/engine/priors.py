@@ -71,10 +71,9 @@ class SmoothedPriors:
     One step of a live stream holds too few stories to tell an event's share.
     """
 
-    strength: float = 2.2
+    strength: float = 2.6
     typical: float = 0.02  # the share at which the prior neither helps nor hinders
-    floor: float = 0.002  # lets a dormant event revive
-    ceiling: float = 0.5  # keeps the only event in a thin stream from taking whatever comes
+    floor: float = 0.003  # lets a dormant event revive
 
     def __call__(
         self, synthetic: Synthetic, cells: Cells, comparison: Comparison, sharing: float
@@ -82,5 +81,4 @@ class SmoothedPriors:
         mass, seen = recent(synthetic, cells, sharing)
         others = np.maximum(mass[comparison.cells] - comparison.own_share[:, None], 0)
         share = (others / seen[comparison.cells]).mean(axis=1)
-        share /= 1 + share / self.ceiling
         return np.asarray(self.strength * np.log((share + self.floor) / self.typical))

@@ -4,20 +4,18 @@ import numpy as np
 from scipy import sparse
 
 from copmht.engine.matrices import Floats, dense, unit_rows
-from copmht.life.population import key_block
 from copmht.life.profiles import DAILY, Profiles
 
-MIN_COHESION = 0.024
+MIN_COHESION = 0.06
 DOUBT = -1.0  # log odds at which a published event turns out to be background
 
 # A logistic model, fitted to components of labelled streams (docs/method.md).
-BIAS, BREADTH, LOG_SHARE, CHATTINESS = 2.33, 7.4, 0.42, -11.8
+BIAS, BREADTH, LOG_SHARE, CHATTINESS = 4.9, 10.0, 0.9, -20.0
 
 
 def event_odds(profiles: Profiles) -> Floats:
     """(M,) the log odds that a component is a real event."""
-    key = key_block(profiles.totals)
-    totals, cohesion = profiles.totals[key], profiles.cohesion(key)
+    totals, cohesion = profiles.words, profiles.cohesion
     # One tag or pet word can tie any stories together. An event's stories share more than that.
     top = dense(totals.max(axis=1)).ravel() / profiles.count if sparse.issparse(totals) else 0
     breadth = np.sqrt(np.maximum(cohesion - top**2, 0))

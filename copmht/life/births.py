@@ -24,7 +24,7 @@ from copmht.life.population import Population, key_block
 from copmht.life.reserve import Reserve
 
 WITNESSES = 3
-CLOSENESS = 0.34  # of the others to the first
+CLOSENESS = 0.32  # of the others to the first
 POOR_FIT = 0.37  # a story less like its event than this may still found another
 SHORTLIST = 0.14  # likeness in the key block that makes two stories worth comparing in full
 TELLING = 0.1  # a lighter word cannot put a story on the shortlist
@@ -110,7 +110,7 @@ def _shortlist(queries: Matrix, keys: Matrix, count: int) -> tuple[Ints, Ints]:
 
 
 def _similarity(left: Blocks, left_rows: Ints, right: Blocks, right_rows: Ints) -> Floats:
-    weights = emphasis({name: squared_norms(matrix) for name, matrix in left.items()})
+    weights = emphasis({name: squared_norms(matrix) for name, matrix in left.items()}, words=1)
     similarity = np.zeros(len(left_rows))
     for name, matrix in left.items():
         similarity += weights[name][left_rows] * row_dots(

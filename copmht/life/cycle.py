@@ -35,14 +35,12 @@ class Cycle:
         population = self.population
         stories, reviewed = population.stories(), population.events["reviewed"]
         due = stories > np.minimum(GROWTH * reviewed, reviewed + GROWTH_STORIES)
-        if not due.any() or not self.model.clutter:
+        if not due.any():
             return np.zeros(0, int), np.zeros(0, int)
-        stale, odds = np.zeros(len(population.window), bool), np.zeros(len(due))
-        if self.settings.discover:
-            due, stale, odds = self._merge(due)
+        due, stale, odds = self._merge(due)
         population.events["reviewed"][due] = population.stories()[due]
         rows, offered = np.arange(len(population.window)), np.flatnonzero(due)
-        stale |= screen(self.model, population, rows, offered)
+        stale |= screen(self.model, population, rows, offered, by_key=True)
         window = population.window
         stale |= ~window.settled & np.append(due, False)[window.candidates].any(axis=1)
         if stale.any():

@@ -8,7 +8,7 @@ from copmht.settings import HOUR, Settings
 
 EPSILON = 1e-6  # hours; a deadline at the very end of a step belongs to it
 DORMANT_HOURS = 24.0
-ENDING_HOURS = (7 * 24.0, 180 * 24.0)
+ENDING_HOURS = (5 * 24.0, 180 * 24.0)
 PATIENCE = 4  # an event may be silent for this many times as long as it ran
 MAX_EVENTS = 10_000  # past this the longest silent ones end early
 

@@ -11,48 +11,36 @@ from copmht.engine.matrices import (
     above,
     dense,
     entries_above,
-    row_dots,
     unit_rows,
     with_values,
 )
-from copmht.life.population import key_block
 from copmht.life.profiles import DAILY, FORTNIGHTLY, HOURLY, Profiles
 
-FAINT = 0.02  # words that only a few of a large event's stories use
+FAINT = 0.04  # words that only a few of a large event's stories use
 MIN_OVERLAP = 0.04
-MIN_SIMILARITY = 0.17
 UNRELATED = -20.0  # log odds
 
 # A logistic model, fitted to pairs of components in labelled streams (docs/method.md).
-BIAS, OVERLAP, LOG_SIZE, LOG_SHARE, OUT_OF_STEP, TIGHTNESS = 1.02, 12.0, -0.9, 0.41, -0.26, -1.93
+BIAS, OVERLAP, LOG_SIZE, LOG_SHARE, OUT_OF_STEP = 0.0, 18.0, -1.2, 0.6, -0.7
 
 
 def same_event_odds(profiles: Profiles, events: Ints, coupled: bool) -> tuple[Ints, Ints, Floats]:
     """Pairs of one of `events` and any other, with the log odds that the two are one event."""
-    directions = profiles.totals.map(unit_rows)
-    first, second, overlap = _overlaps(directions[key_block(directions)], events)
-    texts = [name for name in directions if name != "image"] or ["image"]
-    similarity = np.mean([row_dots(directions[b], first, directions[b], second) for b in texts], 0)
+    first, second, overlap = _overlaps(unit_rows(profiles.words), events)
     count, home = profiles.count, profiles.home
-    near = (
-        (first != second)
-        & (similarity > MIN_SIMILARITY)
-        & (coupled | (home[first] == home[second]))
-    )
-    near &= np.minimum(count[first], count[second]) > 1
+    near = (first != second) & (np.minimum(count[first], count[second]) > 1)
+    near &= coupled | (home[first] == home[second])
     first, second, overlap = first[near], second[near], overlap[near]
 
     small = np.where(count[first] < count[second], first, second)
     large = first + second - small
     momentum = np.log((profiles.mass[:, DAILY] + 0.5) / (profiles.mass[:, FORTNIGHTLY] + 0.5))
-    cohesion = np.mean([profiles.cohesion(block) for block in texts], axis=0)
     odds = (
         BIAS
         + OVERLAP * overlap
         + LOG_SIZE * np.log(count[small])  # more stories, more proof that the difference is real
         + LOG_SHARE * np.log(profiles.share[large, HOURLY])  # a big event now has many facets
         + OUT_OF_STEP * np.abs(momentum[small] - momentum[large])  # facets rise and fall together
-        + TIGHTNESS * np.sqrt(cohesion[small])
     )
     return first, second, odds
 

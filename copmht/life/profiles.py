@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from copmht.engine.em import Model
-from copmht.engine.matrices import Blocks, Floats, Ints, squared_norms
+from copmht.engine.matrices import Blocks, Floats, Ints, Matrix, squared_norms
 from copmht.engine.priors import recent
 from copmht.engine.synthetic import Synthetic
 from copmht.life.population import Population, key_block
@@ -33,8 +33,13 @@ class Profiles:
         mass, seen = recent(synthetic, cells, model.sharing)
         return cls(totals, count, population.energy(), mass, (mass + 0.3) / seen, home)
 
-    def cohesion(self, block: str) -> Floats:
-        """(M,) the mean dot product of two different stories of the event."""
-        alone = self.count * (self.energy if block == key_block(self.totals) else 1)
-        pairs = np.maximum(self.count * (self.count - 1), 1)
-        return np.asarray(np.clip((squared_norms(self.totals[block]) - alone) / pairs, 0, 1))
+    @property
+    def words(self) -> Matrix:
+        """Totals in the key block: words, unless the stream has none."""
+        return self.totals[key_block(self.totals)]
+
+    @property
+    def cohesion(self) -> Floats:
+        """(M,) the mean dot product of the words of two different stories of the event."""
+        shared = squared_norms(self.words) - self.count * self.energy
+        return np.asarray(np.clip(shared / np.maximum(self.count * (self.count - 1), 1), 0, 1))

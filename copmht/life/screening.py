@@ -1,5 +1,9 @@
 """Choosing the few events that EM scores each story against."""
 
+from dataclasses import replace
+from functools import reduce
+from operator import add
+
 import numpy as np
 from scipy import sparse
 
@@ -13,7 +17,6 @@ from copmht.engine.matrices import (
     Matrix,
     above,
     best_in_groups,
-    dense,
     entries_above,
     scale_rows,
     unit_rows,
@@ -21,31 +24,40 @@ from copmht.engine.matrices import (
 )
 from copmht.engine.synthetic import Synthetic
 from copmht.engine.window import NONE, Window
-from copmht.life.population import Population
+from copmht.life.population import Population, key_block
 
 FLOOR = 0.12  # below this similarity no prior can lift an event over clutter
 FAINT = 0.02  # words of a state that add too little to matter here
-SCORES_AT_ONCE = 2**20
+SCORES_AT_ONCE = 2**21
 
 
-def screen(model: Model, population: Population, rows: Ints, events: Ints) -> Mask:
-    """Offer some events to some stories. Returns the stories whose candidates changed."""
+def screen(
+    model: Model, population: Population, rows: Ints, events: Ints, *, by_key: bool = False
+) -> Mask:
+    """Offer some events to some stories. Returns the stories whose candidates changed.
+
+    `by_key` looks at the key block alone, which costs far less when that is sparse.
+    """
     window = population.window
     changed = np.zeros(len(window), bool)
     if not len(rows) or not len(events):
         return changed
-    if not model.clutter:
+    if model.exhaustive:
         return _offer_all(window, len(population.events))
 
-    synthetic = Synthetic(window, population.memory, events)
-    weights = emphasis(window.energy)
+    if by_key:
+        key = key_block(window.blocks)
+        seen = replace(window, blocks=Blocks({key: window.blocks[key]}))
+    else:
+        seen = window
+    synthetic, weights = Synthetic(seen, population.memory, events), emphasis(seen.energy)
     views = [rows] if model.sharing == 1 else [rows[window.domain[rows] == v] for v in (0, 1)]
     offers = []
     for domain, view in enumerate(views):
         cells = synthetic.newest(np.full((len(events), 1), domain))
         directions = model.dynamics.states(synthetic, cells, model.sharing).totals.map(_columns)
         for chunk in np.array_split(view, 1 + len(view) * len(events) // SCORES_AT_ONCE):
-            story, event, score = entries_above(_scores(window, chunk, weights, directions), FLOOR)
+            story, event, score = entries_above(_scores(seen, chunk, weights, directions), FLOOR)
             offers.append((chunk[story], events[event], score))
     changed[_offer(window, *map(np.concatenate, zip(*offers, strict=True)))] = True
 
@@ -64,11 +76,12 @@ def _columns(totals: Matrix) -> Matrix:
     return unit_rows(totals).T
 
 
-def _scores(window: Window, rows: Ints, weights: dict[str, Floats], directions: Blocks) -> Floats:
-    scores = np.zeros((len(rows), next(iter(directions.values())).shape[1]), np.float32)
-    for name, stories in window.blocks.items():
-        scores += dense(scale_rows(stories[rows], weights[name][rows]) @ directions[name])
-    return scores
+def _scores(window: Window, rows: Ints, weights: dict[str, Floats], directions: Blocks) -> Matrix:
+    products = [
+        scale_rows(stories[rows], weights[name][rows]) @ directions[name]
+        for name, stories in window.blocks.items()
+    ]
+    return reduce(add, products)
 
 
 def _offer(window: Window, rows: Ints, events: Ints, scores: Floats) -> Ints:
@@ -90,7 +103,6 @@ def _offer(window: Window, rows: Ints, events: Ints, scores: Floats) -> Ints:
 
 
 def _offer_all(window: Window, events: int) -> Mask:
-    """Without clutter every story is some event's, however poor the fit."""
     slots = np.arange(window.candidates.shape[1], dtype=np.int32)
     everything = np.where(slots < events, slots, NONE)
     changed = np.asarray((window.candidates != everything).any(axis=1))
