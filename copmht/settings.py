@@ -12,7 +12,7 @@ MAX_WINDOW = 500
 class Settings(Struct, frozen=True, kw_only=True):
     """
     step: seconds in one step.
-    window: T, the number of steps that EM keeps revising.
+    window: T, the number of steps that EM keeps revising; see `window_steps`.
     coupling: lambda, from 0 (two independent trackers) to 1.
     model: "live" scores directions against clutter; "paper" is Gaussian and has no clutter.
     noise: R of the paper's model, the variance of each feature.
@@ -24,7 +24,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     """
 
     step: float = 5 * MINUTE
-    window: int = 6
+    window: int | None = 6
     coupling: float = 1.0
     model: Literal["live", "paper"] = "live"
     noise: float = 0.02
@@ -47,10 +47,19 @@ class Settings(Struct, frozen=True, kw_only=True):
             "max_iterations": (1, 1000),
         }
         for name, (low, high) in ranges.items():
-            if not low <= (value := getattr(self, name)) <= high:
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
                 raise ValueError(f"{name} must be between {low:g} and {high:g}, not {value:g}")
         if self.model == "paper" and self.discover:
             raise ValueError("the paper's model has no clutter, so it cannot discover events")
+
+    @property
+    def window_steps(self) -> int:
+        """T. Unless it is set, about two hours: no fewer than 6 steps and no more than 24.
+
+        >>> Settings(window=None).window_steps, Settings(step=HOUR, window=None).window_steps
+        (24, 6)
+        """
+        return self.window or min(max(round(2 * HOUR / self.step), 6), 24)
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:

@@ -1,6 +1,7 @@
 """Seeded streams with known answers."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,34 @@ WORDS_WIDTH, MEANING_WIDTH = 2**16, 384
 THEMES = 40
 OWN_WORDS = 12  # of an event; a story uses some of them, the first ones most
 LIFE = 2 * DAY  # of an event, on average
+
+
+class TwoDomains(NamedTuple):
+    """Arguments for `COPMHT`, and the truth. Each list has the news first."""
+
+    X: list[Floats]
+    times: list[Ints]
+    seeds: list[Floats]
+    pairs: Ints
+    noise: list[float]
+    labels: Ints  # of the pairs
+    states: list[Floats]  # (steps, events, width)
+
+
+def two_domains(seed: int = 0, events: int = 5, steps: int = 20, per_step: int = 20) -> TwoDomains:
+    """The paper's setting: pairs of a clear news story and a noisy social one, of other widths."""
+    rng = np.random.default_rng(seed)
+    times = np.repeat(np.arange(steps), per_step)
+    labels = rng.integers(events, size=len(times))
+    noise, X, seeds, states = [1.0, 6.0], [], [], []
+    for width, variance in zip((12, 20), noise, strict=True):
+        start = rng.standard_normal((events, width))
+        path = start + 0.1 * rng.standard_normal((steps, events, width)).cumsum(axis=0)
+        X.append(rng.normal(path[times, labels], np.sqrt(variance)))
+        seeds.append(rng.normal(start, np.sqrt(variance)))
+        states.append(path)
+    pairs = np.repeat(np.arange(len(times))[:, None], 2, axis=1)
+    return TwoDomains(X, [times, times], seeds, pairs, noise, labels, states)
 
 
 def busy_stream(

@@ -32,7 +32,7 @@ class Standing:
         window, events = self.population.window, self.population.events
         sleeps, ends = deadlines(events, settings)
         hours = (
-            window.hour.min(initial=np.inf) + (settings.window - 1) * settings.step / HOUR,
+            window.hour.min(initial=np.inf) + (settings.window_steps - 1) * settings.step / HOUR,
             self.reserve.hour.min(initial=np.inf) + reserve.HOURS,
             sleeps[~events["dormant"]].min(initial=np.inf),
             ends.min(initial=np.inf),

@@ -15,7 +15,7 @@ MAX_EVENTS = 10_000  # past this the longest silent ones end early
 
 def deadlines(events: NDArray[np.void], settings: Settings) -> tuple[Floats, Floats]:
     """The hours at which each event falls dormant and ends, unless it gets a story."""
-    window = settings.window * settings.step / HOUR
+    window = settings.window_steps * settings.step / HOUR
     patience = np.clip(PATIENCE * (events["last"] - events["first"]), *ENDING_HOURS)
     sleeps = events["last"] + max(DORMANT_HOURS, window)
     ends = np.where(events["given"], np.inf, events["last"] + np.maximum(patience, 2 * window))

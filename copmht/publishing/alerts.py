@@ -27,6 +27,7 @@ class Evidence(Struct):
     witnesses: list[int]  # in each domain
     recent: list[float]  # in each domain, fading
     usual: float = 0.0
+    posts: float = 0.0  # social witnesses, fading like `usual`
     began: float = -NEVER
     time: float = NEVER  # of the latest witness
     sources: dict[str, float] = {}
@@ -42,7 +43,8 @@ class Evidence(Struct):
         self.began = min(self.began, story.time)
         self.witnesses[domain] += 1
         self.recent[domain] += exp((story.time - self.time) / RECENT)
-        self.usual += exp((story.time - self.time) / USUAL)
+        self.usual += (weight := exp((story.time - self.time) / USUAL))
+        self.posts += weight * domain
         return True
 
     def absorb(self, other: "Evidence") -> None:
@@ -52,6 +54,7 @@ class Evidence(Struct):
             self.witnesses[domain] += other.witnesses[domain]
             self.recent[domain] += other.recent[domain]
         self.usual += other.usual
+        self.posts += other.posts
         self.began = min(self.began, other.began)
         self.sources = other.sources | self.sources
 
@@ -73,7 +76,8 @@ class Evidence(Struct):
         if time > self.time:
             fade = exp((self.time - time) / RECENT)
             self.recent = [self.recent[0] * fade, self.recent[1] * fade]
-            self.usual *= exp((self.time - time) / USUAL)
+            fade = exp((self.time - time) / USUAL)
+            self.usual, self.posts = self.usual * fade, self.posts * fade
             self.time = time
 
 

@@ -1,5 +1,6 @@
 """What an event looks like to a reader: title, keywords, place, picture and leading stories."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from heapq import nlargest
@@ -18,13 +19,23 @@ LEADERS = 8
 PLACES = 9
 TITLE_LENGTH = 140
 TEXT_LENGTH = 1000
-FRESHNESS = 5 / DAY  # log likelihood that a leading story loses a second, so that titles move on
-NEWS_BONUS = 10.0  # a headline makes a better title than a post that fits as well
+FRESHNESS = 0.5 / DAY  # log likelihood that a leading story loses, so that titles move on
+_POST_MARKS = re.compile(r"^\W*(?:(?:RT |MT )?@\w+:?\s*)+|https?://\S+")
 
 
 def headline(story: Story) -> str:
-    text = " ".join((story.title or story.text[:TEXT_LENGTH]).split())
+    """
+    >>> headline(Story(id="1", time=0, domain="social", text="RT @a: Dam bursts http://a.example"))
+    'Dam bursts'
+    """
+    text = " ".join((story.title or _POST_MARKS.sub("", story.text[:TEXT_LENGTH])).split())
     return text if len(text) <= TITLE_LENGTH else text[: TITLE_LENGTH - 1].rstrip() + "…"
+
+
+def _rank(story: Story, fit: float) -> float:
+    """A bare hashtag fits best of all, but a headline with something to say makes the title."""
+    form = 10 * (story.domain == "news") + 10 * bool(story.title) + 4 * min(len(story.words), 5)
+    return fit + form - 4 * story.text.count("#") + FRESHNESS * story.time
 
 
 class Summary(Struct):
@@ -41,10 +52,7 @@ class Summary(Struct):
             Place(s.lat, s.lon) for s in stories if s.lat is not None and s.lon is not None
         ]
         del self.places[:-PLACES]
-        ranks = [
-            fit + FRESHNESS * story.time + NEWS_BONUS * (story.domain == "news")
-            for story, fit in zip(stories, fits, strict=True)
-        ]
+        ranks = list(map(_rank, stories, fits))
         bar = self.leaders[-1][0] if len(self.leaders) == LEADERS else float("-inf")
         best = nlargest(LEADERS, [(rank, i) for i, rank in enumerate(ranks) if rank > bar])
         self._lead([(rank, _without_features(stories[i])) for rank, i in best])
