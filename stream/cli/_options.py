@@ -176,7 +176,11 @@ tracker_options = option_group(
         help=f"Length of one step.  [default: {spell_duration(_TRACKING.tracker.step)};"
         " `track` picks one from the data]",
     ),
-    _tracker_setting("window", int, "T: the steps that EM keeps revising."),
+    click.option(
+        "--window",
+        type=int,
+        help="T: the steps that EM keeps revising.  [default: two hours, and at least 6]",
+    ),
     _tracker_setting("coupling", float, "Lambda, from 0 (independent domains) to 1."),
     _tracker_setting("sensitivity", float, "Above 1 alerts need less evidence, below 1 more."),
     _tracker_setting("noise", float, "R of the paper's model."),

@@ -61,7 +61,7 @@ class Watch:
 
     @property
     def span(self) -> float:
-        return self.step * self.state.tracking.tracker.window
+        return self.step * self.state.tracking.tracker.window_steps
 
     @property
     def jump(self) -> float:
