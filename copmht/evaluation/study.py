@@ -22,7 +22,7 @@ SWEEPS: dict[Sweep, tuple[float, ...]] = {
     "window": (1, 3, 6, 12, 24),
     "max_iterations": (1, 2, 3, 6, 9, 15),
 }
-NOISES = (0.001, 0.002, 0.004, 0.008, 0.016, 0.032)  # R, for blocks of unit length
+_MOVES = 6  # at most, in the search for the best R
 
 
 class Trial(NamedTuple):
@@ -86,19 +86,22 @@ Runner = Callable[[Sequence[Trial]], Iterable[Discovery | Retrieval]]
 
 
 class Study:
-    """`runner` may spread trials over processes. None is run twice."""
+    """`tune` searches for the best R. `runner` may spread trials over processes."""
 
     def __init__(
         self,
         sample: Sample,
         settings: Settings,
         draws: int = 5,
-        noises: Sequence[float] = NOISES,
+        tune: bool = True,
         runner: Runner | None = None,
     ) -> None:
         self._sample, self._settings, self._draws = sample, settings, draws
         self._paper = settings.model == "paper"
-        self._noises = noises if self._paper else [settings.noise]
+        self._tune = tune and self._paper
+        links = Counter((story.link, story.domain) for story in sample.stories if story.link)
+        self._pooled = max(links.values(), default=0) > 1
+        self._paired = bool(sample.pairs())
         self._runner = runner or (lambda trials: [trial.run(sample) for trial in trials])
         self._outcomes: dict[Trial, Any] = {}
 
@@ -154,14 +157,22 @@ class Study:
     def _tuned(
         self, view: View, linked: bool, coupling: float, domain: Domain | None = None
     ) -> tuple[Settings, list[Retrieval]]:
-        """The R with the best MAP in `domain`, or else in both, and its runs."""
-        choices = [replace(self._settings, coupling=coupling, noise=r) for r in self._noises]
-        return max(
-            zip(choices, self._retrievals(view, linked, choices), strict=True),
-            key=lambda choice: sum(
-                score for run in choice[1] for d, score in run.map.items() if domain in (d, None)
-            ),
-        )
+        """The R with the best MAP in `domain`, or else in both, and its runs.
+
+        R moves by factors of 2 and 4 until none helps: the curve has small bumps.
+        """
+        best = replace(self._settings, coupling=coupling)
+        for _ in range(_MOVES):
+            factors = (1, 0.5, 2, 0.25, 4) if self._tune else (1,)
+            choices = [replace(best, noise=best.noise * factor) for factor in factors]
+            scores = [
+                sum(score for run in runs for d, score in run.map.items() if domain in (d, None))
+                for runs in self._retrievals(view, linked, choices)
+            ]
+            if max(scores) == scores[0]:
+                break
+            best = choices[scores.index(max(scores))]
+        return best, self._retrievals(view, linked, [best])[0]
 
     def _sweep(self, view: View, settings: Settings, sweep: Sweep) -> list[Point]:
         choices = [replace(settings, **{sweep: value}) for value in SWEEPS[sweep]]
@@ -189,9 +200,20 @@ class Study:
         return [self._run(draws) for draws in trials]
 
     def _run(self, trials: Sequence[Trial]) -> list[Any]:
-        if new := [trial for trial in trials if trial not in self._outcomes]:
+        trials = [self._simplest(trial) for trial in trials]
+        if new := [trial for trial in dict.fromkeys(trials) if trial not in self._outcomes]:
             self._outcomes.update(zip(new, self._runner(new), strict=True))
         return [self._outcomes[trial] for trial in trials]
+
+    def _simplest(self, trial: Trial) -> Trial:
+        """The paper's model needs both links and lambda to couple: with either off, it is PMHT."""
+        if not self._paper:
+            return trial
+        if not (trial.linked and self._paired):
+            trial = trial._replace(settings=replace(trial.settings, coupling=0.0))
+        if not (trial.settings.coupling or self._pooled):
+            trial = trial._replace(linked=False)
+        return trial
 
 
 def _map(runs: Sequence[Retrieval], domain: Domain) -> Spread:

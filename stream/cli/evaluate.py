@@ -49,7 +49,7 @@ def command(
     from rich.console import Console
 
     from copmht.evaluation.sample import Sample
-    from copmht.evaluation.study import NOISES, SWEEPS, Study
+    from copmht.evaluation.study import SWEEPS, Study
     from stream.cli._progress import progress_bar
     from stream.evaluation import record
     from stream.evaluation.inputs import featurized, read_labelled, usable
@@ -68,13 +68,14 @@ def command(
     settings = tracking.tracker
     if tracking.keep_step:
         settings = replace(settings, step=step_for(story.time for story in sample.stories))
-    noise = click.get_current_context().params["noise"]
+    settings = replace(settings, window=settings.window_steps)  # so that the record has it
+    tune = click.get_current_context().params["noise"] is None
     jobs = jobs or (cores() if len(sample.stories) > WORTH_PROCESSES else 1)
     with (
         progress_bar("Passes of the tracker", None) as progress,
         workers(sample, jobs, progress) as runner,
     ):
-        study = Study(sample, settings, draws, [noise] if noise else NOISES, runner)
+        study = Study(sample, settings, draws, tune, runner)
         findings = study.findings(SWEEPS if sweep else ())
 
     evaluation = record.Evaluation(

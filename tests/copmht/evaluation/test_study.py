@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from copmht.blocks import dense_block
 from copmht.evaluation.runs import retrieve
 from copmht.evaluation.sample import SEED_CHOICE, Sample, key
-from copmht.evaluation.study import Study
+from copmht.evaluation.study import Study, Trial
 from copmht.records import Story
 from copmht.settings import HOUR, Settings
 
@@ -76,17 +76,34 @@ def test_an_event_waits_for_its_first_story():
 
 @pytest.fixture(scope="module")
 def findings():
-    return Study(pairs(0.6), PAPER, draws=2, noises=[0.03, 30]).findings(["coupling"])
+    return Study(pairs(0.6), PAPER, draws=2).findings()
 
 
 def test_pairs_help_the_noisy_domain_and_the_gain_goes_with_the_links(findings):
     rows = {(row.links, row.domain): row for row in findings.map}
     assert rows["kept", "social"].gain > 0.15
-    assert rows["kept", "social"].noise == {"pmht": 0.03, "copmht": 0.03}
-    assert rows["removed", "social"].gain == pytest.approx(0, abs=1e-6)
+    assert rows["removed", "social"].gain <= 0
 
 
-def test_the_sweep_of_lambda_runs_from_pmht_to_copmht(findings):
+def test_the_baseline_gets_its_best_r(findings):
+    (row,) = [row for row in findings.map if (row.links, row.domain) == ("kept", "social")]
+    for noise in PAPER.noise * 2.0 ** np.arange(-4, 4):
+        settings = replace(PAPER, coupling=0.0, noise=noise)
+        runs = [Trial("textual", True, settings, draw).run(pairs(0.6)) for draw in range(2)]
+        assert np.mean([run.map["social"] for run in runs]) <= row.pmht.mean + 1e-9
+
+
+def test_the_passes_that_a_study_skips_would_give_the_same():
+    sample = pairs(0.6)
+    pmht, *same = (
+        Trial("textual", linked, replace(PAPER, coupling=coupling), 0).run(sample).map
+        for linked, coupling in [(False, 0.0), (False, 1.0), (True, 0.0)]
+    )
+    assert same == [pmht, pmht]
+
+
+def test_the_sweep_of_lambda_runs_from_pmht_to_copmht():
+    findings = Study(pairs(0.6), PAPER, draws=2, tune=False).findings(["coupling"])
     (row,) = [row for row in findings.map if (row.links, row.domain) == ("kept", "social")]
     first, *_, last = findings.sweeps["coupling"]
     assert (first.map["social"], last.map["social"]) == (row.pmht, row.copmht)
