@@ -62,6 +62,7 @@ def _give(
     if not sum(chronicle.summary.stories) and example not in chronicle.examples:
         chronicle.examples.append(example)
         seed(population, event, chronicle.examples, space)
+        population.events["reviewed"][event] = -1  # so that the window is offered to it
     return serial
 
 

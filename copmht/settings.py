@@ -24,10 +24,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     """
 
     step: float = 5 * MINUTE
-    window: int | None = 6
+    window: int | None = None
     coupling: float = 1.0
     model: Literal["live", "paper"] = "live"
-    noise: float = 0.02
+    noise: float = 0.003
     drift: float = 2e-5
     discover: bool = True
     sensitivity: float = 1.0
@@ -56,7 +56,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     def window_steps(self) -> int:
         """T. Unless it is set, about two hours: no fewer than 6 steps and no more than 24.
 
-        >>> Settings(window=None).window_steps, Settings(step=HOUR, window=None).window_steps
+        >>> Settings().window_steps, Settings(step=HOUR).window_steps
         (24, 6)
         """
         return self.window or min(max(round(2 * HOUR / self.step), 6), 24)

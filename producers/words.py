@@ -102,7 +102,7 @@ class Words:
         columns, length = sorted(weights), math.hypot(FILLER, *weights.values())
         values = [weights[column] / length for column in columns]
         telling = sorted(weights, key=weights.__getitem__, reverse=True)
-        shown = dict.fromkeys([written[column] for column in telling if weights[column] > 1.5])
+        shown = dict.fromkeys([written[column] for column in telling if weights[column] > 1])
         content = " ".join(spoken).casefold().encode()
         return Description(
             sparse_block(columns, values, WIDTH, self.fingerprint),

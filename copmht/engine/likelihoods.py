@@ -21,7 +21,7 @@ from copmht.engine.matrices import (
 from copmht.engine.window import Window
 
 WORDS_EMPHASIS = 2.0  # against meaning: words name an event, meaning only its kind
-IMAGE_EMPHASIS = 0.2
+IMAGE_EMPHASIS = 0.35
 
 
 @dataclass
@@ -92,6 +92,17 @@ def emphasis(energy: Mapping[str, Floats], words: float = WORDS_EMPHASIS) -> dic
     return {name: weight * (image if name == "image" else text) for name, weight in weights.items()}
 
 
+def blend(cosines: Mapping[str, Floats], weights: Mapping[str, Floats]) -> Floats:
+    """One similarity from each block's. Pictures of unrelated events can be much alike, so an
+    image may at most double what the text says.
+    """
+    text = sum(weights[name] * cosine for name, cosine in cosines.items() if name != "image")
+    if "image" not in cosines:
+        return np.asarray(text)
+    image = weights["image"] * cosines["image"]
+    return np.where(weights["image"] == 1, image, text + np.minimum(image, np.maximum(text, 0)))
+
+
 def flatten(totals: Floats) -> Floats:
     """The power 5/8 of a state's words, so that its commonest word does not drown the rest."""
     root = np.sqrt(np.abs(totals))  # square roots are many times faster than np.power
@@ -109,12 +120,13 @@ class Direction:
     threshold: float = 0.2  # the cosine at which an event and clutter are equally likely
 
     def __call__(self, comparison: Comparison) -> Floats:
-        similarity = np.zeros(len(comparison.rows))
-        for block, weight in emphasis(comparison.window.energy).items():
-            words = sparse.issparse(comparison.window.blocks[block])
-            dot, squared_length = (_words_left_out if words else _left_out)(comparison, block)
-            similarity += weight[comparison.rows] * dot / np.sqrt(np.maximum(squared_length, 0.01))
-        return self.log_ratio(similarity)
+        cosines, energy = {}, comparison.window.energy
+        for block, stories in comparison.window.blocks.items():
+            left_out = _words_left_out if sparse.issparse(stories) else _left_out
+            dot, squared_length = left_out(comparison, block)
+            cosines[block] = dot / np.sqrt(np.maximum(squared_length, 0.01))
+        weights = emphasis({name: values[comparison.rows] for name, values in energy.items()})
+        return self.log_ratio(blend(cosines, weights))
 
     def log_ratio(self, similarity: Floats) -> Floats:
         return self.concentration * (similarity - self.threshold)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from copmht.blocks import FeatureSpace
-from copmht.engine.likelihoods import Direction, emphasis
+from copmht.engine.likelihoods import Direction, blend, emphasis
 from copmht.engine.matrices import (
     Blocks,
     Floats,
@@ -110,10 +110,6 @@ def _shortlist(queries: Matrix, keys: Matrix, count: int) -> tuple[Ints, Ints]:
 
 
 def _similarity(left: Blocks, left_rows: Ints, right: Blocks, right_rows: Ints) -> Floats:
-    weights = emphasis({name: squared_norms(matrix) for name, matrix in left.items()}, words=1)
-    similarity = np.zeros(len(left_rows))
-    for name, matrix in left.items():
-        similarity += weights[name][left_rows] * row_dots(
-            matrix, left_rows, right[name], right_rows
-        )
-    return similarity
+    cosines = {name: row_dots(left[name], left_rows, right[name], right_rows) for name in left}
+    energy = {name: squared_norms(matrix)[left_rows] for name, matrix in left.items()}
+    return blend(cosines, emphasis(energy, words=1))  # two stories share few words

@@ -9,11 +9,14 @@ from scipy.sparse import csr_array
 from copmht.engine.dynamics import RandomWalk
 from copmht.engine.folding import fold
 from copmht.engine.matrices import Blocks, Floats, Ints, Mask, scale_rows, zero_rows
-from copmht.engine.memory import UNKNOWN, Memory
+from copmht.engine.memory import Memory
 from copmht.engine.window import NONE, Window
 from copmht.life.entry import Roster
 
 SLOTS = 4  # candidate events of a story
+# Examples are measurements of a state whose prior is N(0, R / 3). A raw example lies much further
+# from other stories than a mean does, so under a Gaussian the first event to grow would take all.
+SHRINKAGE = 3
 KEY_BLOCKS = ("words", "tfidf", "vector", "meaning")
 
 EVENT = np.dtype(
@@ -102,8 +105,7 @@ class Population:
             count = matrix.shape[0]
             others = scale_rows(self.memory.totals[name], (np.arange(rows) != row) * 1.0)
             self.memory.totals[name] = others + _members(np.full(count, row), rows) @ matrix
-            self.memory.count[event, domain] = max(count, UNKNOWN)
-        self.events["reviewed"][event] = -1
+            self.memory.count[event, domain] = count + SHRINKAGE
 
     def regroup(self, survivor: Ints) -> Mask:
         """Merge each event m into `survivor[m]`, or drop it for NONE. Returns the stories upset."""
