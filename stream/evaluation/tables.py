@@ -28,7 +28,8 @@ def tables(evaluation: Evaluation) -> Iterator[RenderableType]:
     yield Text(
         f"{given.stories:,} stories, {given.labelled:,} labelled, {given.events:,} events, "
         f"{given.pairs:,} pairs. Model {settings.model}, text {evaluation.features.text}, "
-        f"step {spell_duration(settings.step)}, T {settings.window_steps}, lambda {settings.coupling:g}."
+        f"step {spell_duration(settings.step)}, T {settings.window_steps}, "
+        f"lambda {settings.coupling:g}."
     )
     if findings.b_cubed:
         yield _b_cubed(findings.b_cubed)
