@@ -125,7 +125,9 @@ class Advance:
         if len(found):  # they join the oldest step, and so leave again at once
             recalled = self._enter(reserve.remove(found), np.full(len(found), self.oldest_hour))
             seeds, others = np.r_[seeds, recalled], np.r_[others, recalled]
-        births.found_events(population, seeds, others, self.settings.coupling > 0)
+        population.start_events(
+            births.founders(population, seeds, others, self.settings.coupling > 0)
+        )
 
     def _retire_events(self) -> None:
         events = self.population.events

@@ -51,6 +51,13 @@ def fixed_rows(columns: Ints, values: Floats, width: int) -> Matrix:
     return csr_array((values.ravel(), columns.ravel().astype(np.int32), starts), (rows, width))
 
 
+def membership(group: Ints, groups: int) -> Matrix:
+    """(groups, items) with a 1 where `group[item]` is the row; a negative group is none."""
+    items = np.flatnonzero(group >= 0).astype(np.int32)
+    where = (group[items].astype(np.int32), items)
+    return csr_array((np.ones(len(items), np.float32), where), (groups, len(group)))
+
+
 def per_entry(values: NDArray[Any], matrix: Matrix) -> NDArray[Any]:
     """One value for each row of a sparse matrix, repeated for each of the row's entries."""
     return np.repeat(values, matrix.indptr[1:] - matrix.indptr[:-1])

@@ -1,6 +1,5 @@
 """New events: a few independent stories that are more like each other than like any event."""
 
-from collections import Counter
 from itertools import pairwise
 
 import numpy as np
@@ -50,27 +49,17 @@ def recall(reserve: Reserve, seeds: Blocks, space: FeatureSpace) -> Ints:
     return np.unique(row[_similarity(seeds, seed, stories, index) > CLOSENESS])
 
 
-def found_events(population: Population, seeds: Ints, others: Ints, coupled: bool) -> None:
-    """Start events around seeds, from unexplained `others`, and hand them those stories."""
-    window, roster = population.window, population.roster
-    groups = _groups(population, seeds, others, coupled) if len(others) >= WITNESSES else []
-    if not groups:
-        return
-    born = population.add_events(len(groups), window.hours[-1])
-    for event, group in zip(born, groups, strict=True):
-        ((parent, count),) = Counter(roster.told[group].tolist()).most_common(1)
-        population.events["parent"][event] = max(parent, 0) * (2 * count > len(group))
-    rows = np.concatenate(groups)
-    slots = np.where(window.candidates[rows] == NONE, -1, window.weights[rows]).argmin(axis=1)
-    window.candidates[rows, slots] = np.repeat(born, [len(group) for group in groups])
-    window.weights[rows] = np.eye(window.weights.shape[1])[slots]
-    window.shares[rows] = window.weights[rows] * window.evidence[rows, None]
-    window.settled[rows] = False
+def has_witnesses(population: Population, rows: list[int]) -> bool:
+    entries = population.roster.entries
+    voices = {entries[row].story.source or row for row in rows if entries[row].is_witness}
+    return len(voices) >= WITNESSES
 
 
-def _groups(population: Population, seeds: Ints, others: Ints, coupled: bool) -> list[list[int]]:
-    """Each seed with its close neighbours, the largest first, and no story twice."""
-    window, entries = population.window, population.roster.entries
+def founders(population: Population, seeds: Ints, others: Ints, coupled: bool) -> list[list[int]]:
+    """Each seed with its close neighbours among `others`: the largest first, no story twice."""
+    window = population.window
+    if len(others) < WITNESSES:
+        return []
     keys = window.blocks[key_block(window.blocks)]
     seed, other = _shortlist(keys[seeds], keys[others], NEIGHBOURS)
     seed, other = seeds[seed], others[other]
@@ -88,8 +77,7 @@ def _groups(population: Population, seeds: Ints, others: Ints, coupled: bool) ->
     taken: set[int] = set()
     for rows in sorted(around, key=len, reverse=True):
         group = [row for row in rows if row not in taken]
-        voices = {entries[row].story.source or row for row in group if entries[row].is_witness}
-        if rows[0] not in taken and len(voices) >= WITNESSES:
+        if rows[0] not in taken and has_witnesses(population, group):
             groups.append(group)
             taken.update(group)
     return groups

@@ -4,7 +4,7 @@ import numpy as np
 
 from copmht.engine.em import Iteration, Model, run_em
 from copmht.engine.matrices import Floats, Ints, Mask
-from copmht.life import background, merges
+from copmht.life import background, merges, splits
 from copmht.life.population import Population
 from copmht.life.profiles import Profiles
 from copmht.life.screening import screen
@@ -12,6 +12,7 @@ from copmht.settings import Settings
 
 GROWTH, GROWTH_STORIES = 1.2, 20  # either calls for a review of the event
 MERGE_ROUNDS = 3
+ESTABLISHED = 15  # stories, from which an event can have facets that look like new events
 MIN_STORIES = 2.5  # for publication: three, allowing for weights a little short of 1
 
 
@@ -28,7 +29,7 @@ class Cycle:
         self._run_em(screen(self.model, self.population, fresh, events))
 
     def review(self) -> tuple[Ints, Ints]:
-        """Merge the events that have grown, and offer them to the whole window.
+        """Split and merge the events that have grown, and offer them to the whole window.
 
         Returns those that deserve an id and have none, and those that no longer deserve theirs.
         """
@@ -37,7 +38,14 @@ class Cycle:
         due = stories > np.minimum(GROWTH * reviewed, reviewed + GROWTH_STORIES)
         if not due.any():
             return np.zeros(0, int), np.zeros(0, int)
-        due, stale, odds = self._merge(due)
+        profiles = Profiles.of(self.model, population)
+        if groups := splits.strangers(population, profiles, due & (reviewed > 0)):
+            population.start_events(groups)
+            due, profiles = (
+                np.append(due, [True] * len(groups)),
+                Profiles.of(self.model, population),
+            )
+        due, stale, odds = self._merge(due, profiles)
         population.events["reviewed"][due] = population.stories()[due]
         rows, offered = np.arange(len(population.window)), np.flatnonzero(due)
         stale |= screen(self.model, population, rows, offered, by_key=True)
@@ -54,21 +62,20 @@ class Cycle:
             np.flatnonzero(judged & public & (odds < background.DOUBT)),
         )
 
-    def _merge(self, due: Mask) -> tuple[Mask, Mask, Floats]:
+    def _merge(self, due: Mask, profiles: Profiles) -> tuple[Mask, Mask, Floats]:
         """Returns `due` for the events that remain, the stories upset, and `event_odds`."""
         population = self.population
         stale, compared = np.zeros(len(population.window), bool), due
         for _ in range(MERGE_ROUNDS):
-            events, profiles = population.events, Profiles.of(self.model, population)
+            events = population.events
             first, second, odds = merges.same_event_odds(
                 profiles, np.flatnonzero(compared), self.settings.coupling > 0
             )
             events["resemblance"][compared] = merges.UNRELATED
-            public = events["serial"][second] > 0
-            np.maximum.at(events["resemblance"], first[public], odds[public])
+            known = (events["serial"][second] > 0) & (profiles.count[second] >= ESTABLISHED)
+            np.maximum.at(events["resemblance"], first[known], odds[known])
             survivor = merges.survivors(events, first, second, odds)
             kept = survivor == np.arange(len(events))
-            event_odds = background.event_odds(profiles)[kept]
             if kept.all():
                 break
             serials = events["serial"][~kept].tolist(), events["serial"][survivor[~kept]].tolist()
@@ -76,7 +83,8 @@ class Cycle:
             compared = np.isin(np.arange(len(events)), survivor[~kept])[kept]
             due = due[kept] | compared
             stale |= population.regroup(survivor)
-        return due, stale, event_odds
+            profiles = Profiles.of(self.model, population)
+        return due, stale, background.event_odds(profiles)
 
     def _run_em(self, stale: Mask) -> None:
         tolerance, cap = self.settings.tolerance, self.settings.max_iterations

@@ -1,14 +1,14 @@
 """The window, the events and their states, kept in step as both come and go."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from copmht.engine.dynamics import RandomWalk
 from copmht.engine.folding import fold
-from copmht.engine.matrices import Blocks, Floats, Ints, Mask, scale_rows, zero_rows
+from copmht.engine.matrices import Blocks, Floats, Ints, Mask, membership, scale_rows, zero_rows
 from copmht.engine.memory import Memory
 from copmht.engine.window import NONE, Window
 from copmht.life.entry import Roster
@@ -95,8 +95,24 @@ class Population:
         new = np.zeros(count, EVENT)
         new["first"] = new["last"] = hour
         self.events = np.concatenate([self.events, new])
-        self.memory = self.memory.regroup(_members(np.arange(old), old + count))
+        self.memory = self.memory.regroup(membership(np.arange(old), old + count))
         return np.arange(old, old + count)
+
+    def start_events(self, groups: list[list[int]]) -> None:
+        """Hand each group of stories to an event of its own."""
+        if not groups:
+            return
+        window = self.window
+        born = self.add_events(len(groups), window.hours[-1])
+        for event, group in zip(born, groups, strict=True):
+            ((parent, count),) = Counter(self.roster.told[group].tolist()).most_common(1)
+            self.events["parent"][event] = parent * (2 * count > len(group))
+        rows = np.concatenate(groups)
+        slots = np.where(window.candidates[rows] == NONE, -1, window.weights[rows]).argmin(axis=1)
+        window.candidates[rows, slots] = np.repeat(born, [len(group) for group in groups])
+        window.weights[rows] = np.eye(window.weights.shape[1])[slots]
+        window.shares[rows] = window.weights[rows] * window.evidence[rows, None]
+        window.settled[rows] = False
 
     def seed(self, event: int, domain: int, examples: Blocks) -> None:
         """Replace what is remembered of an event in one domain by the sum of some examples."""
@@ -104,7 +120,7 @@ class Population:
         for name, matrix in examples.items():
             count = matrix.shape[0]
             others = scale_rows(self.memory.totals[name], (np.arange(rows) != row) * 1.0)
-            self.memory.totals[name] = others + _members(np.full(count, row), rows) @ matrix
+            self.memory.totals[name] = others + membership(np.full(count, row), rows) @ matrix
             self.memory.count[event, domain] = count + SHRINKAGE
 
     def regroup(self, survivor: Ints) -> Mask:
@@ -117,12 +133,5 @@ class Population:
         for total in ("folded", "folded_energy"):
             np.add.at(events[total], target[merged], self.events[total][merged])
         self.events = events
-        self.memory = self.memory.regroup(_members(target, len(events)))
+        self.memory = self.memory.regroup(membership(target, len(events)))
         return self.window.renumber(target)
-
-
-def _members(target: Ints, groups: int) -> csr_array:
-    """(groups, items) with a 1 where `target[item]` is the group."""
-    items = np.flatnonzero(target != NONE).astype(np.int32)
-    where = (target[items].astype(np.int32), items)
-    return csr_array((np.ones(len(items), np.float32), where), (groups, len(target)))

@@ -10,7 +10,10 @@ from copmht.settings import HOUR
 
 Reason = Literal["new", "surge", "corroborated", "watched"]
 
-NEW_EVIDENCE = 3.0
+NEW_EVIDENCE = 3  # outlets
+POST = 0.6  # of an outlet, for a post of the last day or so
+# An event that is nearly part of a known one needs more: this much for each unit of log odds.
+FACET_ODDS, FACET_EVIDENCE = -2.2, 12
 CONFIRMING_WITNESSES = 2
 SURGE_WITNESSES = 10  # in about an hour
 SURGE_FACTOR = 4  # over the rate of the day before
@@ -106,7 +109,8 @@ class AlertHistory(Struct):
         confirmed = min(evidence.witnesses) >= CONFIRMING_WITNESSES / sensitivity
         reason: Reason
         if not self.announced:
-            if sum(evidence.witnesses) < NEW_EVIDENCE / sensitivity:
+            needed = NEW_EVIDENCE + FACET_EVIDENCE * max(min(resemblance, 0) - FACET_ODDS, 0)
+            if evidence.witnesses[0] + POST * evidence.posts < needed / sensitivity:
                 return None
             reason = "new"
         elif confirmed and not self.corroborated:
