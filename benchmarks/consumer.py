@@ -1,9 +1,12 @@
 """The pipeline against the parts that it is made of. Every figure is a ratio within one run.
 
+\b
 python -m benchmarks.consumer kafka          the consumer through real Kafka, and its restart
 python -m benchmarks.consumer scale          two consumers against one
 python -m benchmarks.consumer track FILE     `copmht track` against featurizer plus tracker
 python -m benchmarks.consumer memory         `copmht track` on a large file against a small one
+
+A figure in brackets is by processor time, which other work on the machine disturbs less.
 """
 
 import gc
@@ -25,6 +28,7 @@ import numpy as np
 import orjson
 from kafka import OffsetAndMetadata, TopicPartition
 from msgspec import structs
+from numpy.typing import NDArray
 
 from copmht import Settings, Tracker
 from copmht.records import DOMAINS, Story
@@ -45,6 +49,7 @@ from stream.wire import encode_result
 from tests.kafka_broker import Broker, new_prefix
 
 TRACKING = Tracking(tracker=Settings(step=HOUR))
+Seconds = NDArray[np.float64]  # by the wall clock, and by processor time
 PROGRAM = [sys.executable, "-m", "stream.cli"]
 
 
@@ -57,8 +62,9 @@ def main() -> None:
 @click.option("--days", default=1.0, help="Of the busy stream.")
 def kafka(days: float) -> None:
     stories = [story for story, _ in busy_stream(days)]
-    tracker = seconds(lambda: track_alone(stories, HOUR))
-    results = [encode_result(result) for result in track_alone(stories, HOUR)]
+    tracked: list[Result] = []
+    tracker = seconds(lambda: tracked.extend(track_alone(stories, HOUR)))
+    results = [encode_result(result) for result in tracked]
     with new_broker() as settings, open_log(settings) as log:
         load(log, stories)
         copy = seconds(lambda: bare_loop(settings, len(stories), None))
@@ -71,13 +77,13 @@ def kafka(days: float) -> None:
             stopping = seconds(consumer.finish)
         with closing(Consumer(log, TRACKING, Monitor())) as consumer:
             clean = seconds(consumer.catch_up)
-    print(f"{len(stories):,} stories, {len(results):,} results; tracker alone {tracker:.1f} s")
-    print(f"consumer {ours + stopping:.1f} s, {len(stories) / (ours + stopping):,.0f} stories/s")
+    ours += stopping
+    print(f"{len(stories):,} stories, {len(results):,} results; tracker alone {both(tracker, 1)} s")
+    print(f"consumer {both(ours, 1)} s, {both(len(stories) / ours, 0)} stories/s")
     for name, bare in [("one message for each it reads", copy), ("the same results", same)]:
-        ratio = (ours + stopping) / (bare + tracker)
-        print(f"  {ratio:.2f} x tracker + a bare loop that writes {name} ({bare:.1f} s)")
+        print(f"  {both(ours / (bare + tracker))} x tracker + a bare loop that writes {name}")
     for name, took in [("a crash", crashed), ("a clean stop", clean)]:
-        print(f"restart after {name}: {took:.1f} s, {took / ours:.2f} x tracking it all again")
+        print(f"restart after {name}: {both(took, 1)} s, {both(took / ours)} x tracking it again")
 
 
 @main.command()
@@ -94,8 +100,8 @@ def scale(stories: int) -> None:
                     )
                     load(log, [structs.replace(story, watch=watch) for story, _ in stream])
                 took[count] = seconds(partial(run_consumers, settings, log, count))
-            print(f"{count} consumer(s): {8 * stories / took[count]:,.0f} stories/s")
-    print(f"two against one: {took[1] / took[2]:.2f} x, with the broker on the same cores")
+            print(f"{count} consumer(s): {both(8 * stories / took[count], 0)} stories/s")
+    print(f"two against one: {both(took[1] / took[2])} x, with the broker on the same cores")
 
 
 @main.command()
@@ -113,15 +119,16 @@ def track(file: str) -> None:
 
     featurizer, tracker = seconds(featurize), seconds(lambda: track_alone(featurized, step))
     whole = seconds(lambda: peak_megabytes("track", file))
-    print(f"featurizer {featurizer:.1f} s, tracker {tracker:.1f} s, `copmht track` {whole:.1f} s")
-    print(f"{whole / (featurizer + tracker):.2f} x their sum, start-up and output included")
+    for name, took in [("featurizer", featurizer), ("tracker", tracker), ("copmht track", whole)]:
+        print(f"{name}: {both(took, 1)} s")
+    print(f"{both(whole / (featurizer + tracker))} x their sum, start-up and output included")
 
 
 @main.command()
 def memory() -> None:
     width, rng, peaks = 384, np.random.default_rng(0), {}
     with TemporaryDirectory() as folder:
-        for count in (50_000, 250_000):
+        for count in (30_000, 150_000):
             centres = rng.standard_normal((20, width))
             with (path := Path(folder) / "stories.jsonl").open("wb") as file:
                 for i in range(count):
@@ -132,15 +139,25 @@ def memory() -> None:
             peaks[count] = peak_megabytes("track", str(path))
             features = count * width * 4 / 1e6
             print(f"{count:,} stories, {features:.0f} MB of features: peak {peaks[count]:.0f} MB")
-    print(f"5 x the stories: {peaks[250_000] / peaks[50_000]:.2f} x the memory")
+    print(f"5 x the stories: {peaks[150_000] / peaks[30_000]:.2f} x the memory")
 
 
-def seconds(work: Callable[[], object]) -> float:
+def seconds(work: Callable[[], object]) -> Seconds:
     gc.collect()
     gc.freeze()  # or the collector's walks through this script's own data would be counted
-    started = time.perf_counter()
+    started = clocks()
     work()
-    return time.perf_counter() - started
+    return clocks() - started
+
+
+def clocks() -> Seconds:
+    times = os.times()
+    cpu = times.user + times.system + times.children_user + times.children_system
+    return np.array([time.perf_counter(), cpu])
+
+
+def both(values: Seconds, digits: int = 2) -> str:
+    return f"{values[0]:,.{digits}f} ({values[1]:,.{digits}f})"
 
 
 def batches(stories: Iterable[Story]) -> Iterator[list[Story]]:

@@ -179,7 +179,7 @@ tracker_options = option_group(
     click.option(
         "--window",
         type=int,
-        help="T: the steps that EM keeps revising.  [default: two hours, and at least 6]",
+        help="T: the steps that EM keeps revising.  [default: two hours, within 6 to 24]",
     ),
     _tracker_setting("coupling", float, "Lambda, from 0 (independent domains) to 1."),
     _tracker_setting("sensitivity", float, "Above 1 alerts need less evidence, below 1 more."),

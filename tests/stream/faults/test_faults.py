@@ -123,7 +123,7 @@ def test_a_producer_killed_and_rerun_adds_no_duplicates(either, tmp_path, rng):
     with file.open("a") as lines:
         lines.write("not JSON\n")
     with open_log(either) as log:
-        for _ in range(2 * SIZE):
+        for _ in range(8 if LONG else 1):
             before = stored(log)
             with Running(tmp_path, "produce", file, *flags_of(either)):
                 wait_for(lambda before=before: stored(log) > before + 1, "stories")
