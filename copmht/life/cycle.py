@@ -7,7 +7,7 @@ from copmht.engine.matrices import Floats, Ints, Mask
 from copmht.life import background, merges, splits
 from copmht.life.population import Population
 from copmht.life.profiles import Profiles
-from copmht.life.screening import screen
+from copmht.life.screening import screen, screen_again
 from copmht.settings import Settings
 
 GROWTH, GROWTH_STORIES = 1.2, 20  # either calls for a review of the event
@@ -47,8 +47,7 @@ class Cycle:
             )
         due, stale, odds = self._merge(due, profiles)
         population.events["reviewed"][due] = population.stories()[due]
-        rows, offered = np.arange(len(population.window)), np.flatnonzero(due)
-        stale |= screen(self.model, population, rows, offered, by_key=True)
+        stale |= screen_again(self.model, population, np.flatnonzero(due))
         window = population.window
         stale |= ~window.settled & np.append(due, False)[window.candidates].any(axis=1)
         if stale.any():

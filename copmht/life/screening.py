@@ -22,51 +22,73 @@ from copmht.engine.matrices import (
     unit_rows,
     with_values,
 )
+from copmht.engine.memory import Memory
 from copmht.engine.synthetic import Synthetic
 from copmht.engine.window import NONE, Window
 from copmht.life.population import Population, key_block
 
 FLOOR = 0.12  # below this similarity no prior can lift an event over clutter
 FAINT = 0.02  # words of a state that add too little to matter here
+LIKELY = 0.01  # a weight that holds a slot against any offer
 SCORES_AT_ONCE = 2**21
 
 
-def screen(
-    model: Model, population: Population, rows: Ints, events: Ints, *, by_key: bool = False
-) -> Mask:
-    """Offer some events to some stories. Returns the stories whose candidates changed.
-
-    `by_key` looks at the key block alone, which costs far less when that is sparse.
-    """
+def screen(model: Model, population: Population, rows: Ints, events: Ints) -> Mask:
+    """Offer some events to some stories. Returns the stories whose candidates changed."""
     window = population.window
-    changed = np.zeros(len(window), bool)
-    if not len(rows) or not len(events):
-        return changed
     if model.exhaustive:
         return _offer_all(window, len(population.events))
+    changed = np.zeros(len(window), bool)
+    changed[_offer_similar(model, window, population.memory, window.blocks, rows, events)] = True
+    changed[_offer_partners(model, window, changed, rows)] = True
+    return changed
 
-    if by_key:
-        key = key_block(window.blocks)
-        seen = replace(window, blocks=Blocks({key: window.blocks[key]}))
-    else:
-        seen = window
-    synthetic, weights = Synthetic(seen, population.memory, events), emphasis(seen.energy)
+
+def screen_again(model: Model, population: Population, events: Ints) -> Mask:
+    """The same for the whole window: by the key block alone, which costs far less when sparse."""
+    window, key = population.window, key_block(population.window.blocks)
+    has_key, keys = window.energy[key] > 0, Blocks({key: window.blocks[key]})
+    changed = np.zeros(len(window), bool)
+    for blocks, rows in [
+        (keys, np.flatnonzero(has_key)),
+        (window.blocks, np.flatnonzero(~has_key)),
+    ]:
+        changed[_offer_similar(model, window, population.memory, blocks, rows, events)] = True
+    changed[_offer_partners(model, window, changed, np.arange(len(window)))] = True
+    return changed
+
+
+def _offer_similar(
+    model: Model, window: Window, memory: Memory, blocks: Blocks, rows: Ints, events: Ints
+) -> Ints:
+    if not len(rows) or not len(events):
+        return np.zeros(0, int)
+    synthetic = Synthetic(replace(window, blocks=blocks), memory, events)
+    weights = emphasis({name: window.energy[name] for name in blocks})
     views = [rows] if model.sharing == 1 else [rows[window.domain[rows] == v] for v in (0, 1)]
     offers = []
     for domain, view in enumerate(views):
         cells = synthetic.newest(np.full((len(events), 1), domain))
         directions = model.dynamics.states(synthetic, cells, model.sharing).totals.map(_columns)
         for chunk in np.array_split(view, 1 + len(view) * len(events) // SCORES_AT_ONCE):
-            story, event, score = entries_above(_scores(seen, chunk, weights, directions), FLOOR)
+            products = [
+                scale_rows(stories[chunk], weights[name][chunk]) @ directions[name]
+                for name, stories in blocks.items()
+            ]
+            story, event, score = entries_above(reduce(add, products), FLOOR)
             offers.append((chunk[story], events[event], score))
-    changed[_offer(window, *map(np.concatenate, zip(*offers, strict=True)))] = True
+    return _offer(window, *map(np.concatenate, zip(*offers, strict=True)))
 
-    paired = np.flatnonzero(changed & (window.partner != NONE))
-    if model.coupling and len(paired):
-        story, slot = np.nonzero(window.candidates[paired] != NONE)
-        theirs = window.partner[paired[story]], window.candidates[paired[story], slot]
-        changed[_offer(window, *theirs, 1 / (1 + slot))] = True
-    return changed
+
+def _offer_partners(model: Model, window: Window, changed: Mask, rows: Ints) -> Ints:
+    """Each story of a pair is offered the other's new and likely candidates."""
+    paired = rows[window.partner[rows] != NONE]
+    if not model.coupling or not len(paired):
+        return np.zeros(0, int)
+    givers, takers = np.r_[paired, window.partner[paired]], np.r_[window.partner[paired], paired]
+    worthwhile = changed[givers, None] | (window.weights[givers] > LIKELY)
+    pair, slot = np.nonzero(worthwhile & (window.candidates[givers] != NONE))
+    return _offer(window, takers[pair], window.candidates[givers[pair], slot], 1 / (1 + slot))
 
 
 def _columns(totals: Matrix) -> Matrix:
@@ -74,14 +96,6 @@ def _columns(totals: Matrix) -> Matrix:
     if sparse.issparse(totals):
         return above(unit_rows(with_values(totals, flatten(totals.data))), FAINT).T.tocsr()
     return unit_rows(totals).T
-
-
-def _scores(window: Window, rows: Ints, weights: dict[str, Floats], directions: Blocks) -> Matrix:
-    products = [
-        scale_rows(stories[rows], weights[name][rows]) @ directions[name]
-        for name, stories in window.blocks.items()
-    ]
-    return reduce(add, products)
 
 
 def _offer(window: Window, rows: Ints, events: Ints, scores: Floats) -> Ints:
@@ -93,7 +107,7 @@ def _offer(window: Window, rows: Ints, events: Ints, scores: Floats) -> Ints:
     weight = window.weights[touched[held], slot]
     story = np.concatenate([story, held])
     events = np.concatenate([events[new], window.candidates[touched[held], slot]])
-    scores = np.concatenate([scores[new], np.where(weight > 0.01, 2 + weight, FLOOR)])
+    scores = np.concatenate([scores[new], np.where(weight > LIKELY, 2 + weight, FLOOR)])
 
     candidates = np.full((len(touched), window.candidates.shape[1]), NONE, np.int32)
     best, rank = best_in_groups(story, scores, candidates.shape[1])
