@@ -76,8 +76,10 @@ def name_at(lat: float, lon: float) -> str | None:
     if not near:
         return None
     # A city reaches further than its suburbs, which the gazetteer lists as towns.
-    km, town = min(near, key=lambda found: (found[0] + 2) / math.sqrt(found[1].thousands))
-    return town.name if km <= IN_TOWN_KM else f"near {town.name}"
+    if inside := [(km, town) for km, town in near if km <= IN_TOWN_KM]:
+        return min(inside, key=lambda found: (found[0] + 2) / math.sqrt(found[1].thousands))[1].name
+    _, town = min(near, key=lambda found: found[0] / found[1].thousands ** 0.2)
+    return f"near {town.name}"
 
 
 def towns_around(points: Sequence[tuple[float, float]], km: float) -> list[NamedPlace]:

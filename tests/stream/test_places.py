@@ -11,6 +11,7 @@ from stream.places import name_at, place_named_by, places_named_by
         (51.05, -114.1, "Calgary, Canada"),
         (48.86, 2.3, "Paris, France"),
         (-23.9, -70.0, "near Antofagasta, Chile"),
+        (53.31, -4.63, "near Bangor, United Kingdom"),  # Dublin and Liverpool are far larger
         (-16.5, -179.9, "near Labasa, Fiji"),  # across the date line
         (0, -140, None),
     ],

@@ -72,11 +72,11 @@ function labeller(markers) {
     taken.every((box) => right < box[0] || left > box[2] || bottom < box[1] || top > box[3]);
   const written = new Set();
   return (kind, name, [x, y], gap) => {
-    const text = name.replace(/^near /, "").split(",")[0];
+    const text = name.split(",")[0];
     const width = 6.8 * text.length;
     const boxes = [x + gap, x - gap - width].map((left) => [left, y - 7, left + width, y + 7]);
     const side = boxes.findIndex(isFree);
-    if (side < 0 || written.has(text)) return null;
+    if (side < 0 || written.has(text) || text.startsWith("near ")) return null;
     taken.push(boxes[side]);
     written.add(text);
     return h(
