@@ -20,7 +20,7 @@ from stream.consumer.clock import WITNESSES
 from stream.consumer.settings import Tracking, given_to
 from stream.features import SameFeatures
 from stream.log import Log, Message
-from stream.sending import is_watch, message, messages_of, send_flush
+from stream.sending import flush_messages, is_watch, message, messages_of
 from stream.wire import Unusable, Watermark, printable
 
 logger = logging.getLogger(__name__)
@@ -72,11 +72,10 @@ class Replay:
             if cursor:
                 self._log.save_cursor(cursor, str(sent).encode())
             yield sent
-        for name in self._recent:
-            if self._flush:
-                send_flush(self._log, name)
-            else:
-                self._log.send(self._watermarks(name, replay=False))
+        if self._flush:
+            self._log.send(flush_messages(self._recent))
+        else:
+            self._log.send([m for w in self._recent for m in self._watermarks(w, replay=False)])
         rejections = [
             Unusable(
                 printable(bad.reason),

@@ -90,8 +90,7 @@ class Summary:
         if len(states) > TABLE_ROWS:
             line += f"; the table has the {TABLE_ROWS} largest"
         if first := self._first_rejected:
-            place = f"{first.file}, line {first.line}" if first.file else f"story {first.story}"
-            line += f". {self._rejected:,} rejected; the first is {place}: {first.reason}"
+            line += f". {self._rejected:,} rejected; the first is {_place(first)}: {first.reason}"
         console.print(plain(f"{line}."), soft_wrap=True)
 
 
@@ -111,6 +110,12 @@ def _table(states: list[State], several_watches: bool) -> Table:
             plain(state.name or state.title),
         )
     return table
+
+
+def _place(rejected: Rejected) -> str:
+    if rejected.file:
+        return f"{rejected.file}, line {rejected.line}"
+    return f"story {rejected.story}" if rejected.story else f"in watch {rejected.watch}"
 
 
 def _count(number: int, one: str, many: str) -> str:
