@@ -1,0 +1,101 @@
+"""The methods that we compare with, on unit embeddings in time order. A label of -1 is none."""
+
+import numpy as np
+
+from copmht.engine.matrices import Floats, Ints, unit_rows
+
+BLOCK = 1024
+
+
+def nearest_earlier(
+    vectors: Floats, times: Floats, span: float, first: int = 0
+) -> tuple[Ints, Floats]:
+    """Each story's nearest neighbour among those of the last `span` seconds, from `first` on."""
+    nearest, cosine = np.zeros(len(vectors), int), np.full(len(vectors), -1.0)
+    for start in range(first, len(vectors), BLOCK):
+        rows = np.arange(start, min(start + BLOCK, len(vectors)))
+        for old in range(int(np.searchsorted(times, times[start] - span)), rows[-1], 8 * BLOCK):
+            end = min(old + 8 * BLOCK, rows[-1])
+            scores = vectors[rows] @ vectors[old:end].T
+            if end > start or times[old] < times[rows[-1]] - span:  # a block at either edge
+                outside = (np.arange(old, end) >= rows[:, None]) | (
+                    times[old:end] < times[rows, None] - span
+                )
+                scores[outside] = -1
+            best = scores.argmax(axis=1)
+            score = scores[np.arange(len(rows)), best]
+            better = score > cosine[rows]
+            nearest[rows[better]], cosine[rows[better]] = old + best[better], score[better]
+    return nearest, cosine
+
+
+def threads(nearest: Ints, cosine: Floats, threshold: float) -> Ints:
+    """First story detection: a story joins its nearest neighbour's thread, or starts one."""
+    labels = np.arange(len(nearest))
+    for row in np.flatnonzero(cosine > threshold):
+        labels[row] = labels[nearest[row]]
+    return labels
+
+
+def centroids(vectors: Floats, times: Floats, threshold: float, span: float = 86400) -> Ints:
+    """One pass: a story joins the nearest running mean, or starts one.
+
+    Means are refreshed once a block, and one that stayed a single story for `span` is dropped.
+    """
+    labels = np.arange(len(vectors))
+    names, sums, sizes = labels[:0], vectors[:0], labels[:0]
+    for start in range(0, len(vectors), BLOCK // 4):
+        rows = np.arange(start, min(start + BLOCK // 4, len(vectors)))
+        block = vectors[rows]
+        scores = np.hstack([block @ sums.T / np.linalg.norm(sums, axis=1), block @ block.T])
+        scores[:, len(names) :][np.triu_indices(len(rows))] = -1
+        best = scores.argmax(axis=1)
+        slot = len(names) + np.arange(len(rows))
+        for row in np.flatnonzero(scores[np.arange(len(rows)), best] > threshold):
+            slot[row] = best[row] if best[row] < len(names) else slot[best[row] - len(names)]
+        names, sums, sizes = np.r_[names, rows], np.r_[sums, 0 * block], np.r_[sizes, 0 * rows]
+        np.add.at(sums, slot, block)
+        np.add.at(sizes, slot, 1)
+        labels[rows] = names[slot]
+        kept = (sizes > 1) | ((sizes == 1) & (times[names] > times[start] - span))
+        names, sums, sizes = names[kept], sums[kept], sizes[kept]
+    return labels
+
+
+def dbstream(vectors: Floats, **settings: float) -> Ints:
+    """river's DBSTREAM as a tracker: it learns each story and then predicts it."""
+    from river.cluster import DBSTREAM
+
+    model, labels = DBSTREAM(**settings), []
+    for vector in vectors.tolist():
+        model.learn_one(point := dict(enumerate(vector)))
+        labels.append(model.predict_one(point))
+    return np.array(labels)
+
+
+def dbstream_offline(vectors: Floats, radius: float) -> Ints:
+    """DBSTREAM renumbers its clusters as it goes, so to be scored it predicts at the very end.
+
+    It gets 16 principal components, as its time grows with dimensions times micro-clusters.
+    """
+    from river.cluster import DBSTREAM
+    from sklearn.decomposition import PCA
+
+    reduced = unit_rows(PCA(16, random_state=0).fit_transform(vectors))
+    points = [dict(enumerate(vector)) for vector in reduced.tolist()]
+    model = DBSTREAM(radius, fading_factor=1e-5, cleanup_interval=1000)
+    for point in points:
+        model.learn_one(point)
+    return np.array([model.predict_one(point) for point in points])
+
+
+def umap_hdbscan(vectors: Floats, sizes: tuple[int, ...]) -> list[Ints]:
+    """BERTopic's clustering, which sees the whole stream at once, for each least cluster size."""
+    from sklearn.cluster import HDBSCAN
+    from umap import UMAP
+
+    reducer = UMAP(n_components=5, min_dist=0, metric="cosine", random_state=0, n_jobs=1)
+    reduced = reducer.fit_transform(vectors)
+    return [
+        HDBSCAN(size, min_samples=min(size, 15), copy=True).fit_predict(reduced) for size in sizes
+    ]
