@@ -13,7 +13,6 @@ from itertools import islice
 
 import cv2
 import numpy as np
-import onnxruntime
 from huggingface_hub import hf_hub_download
 from tokenizers import Padding, Tokenizer, Truncation
 
@@ -21,7 +20,7 @@ from copmht.records import Story
 from producers.cores import cores
 from producers.featurizer import Featurizer
 from producers.files import read_stories
-from producers.meaning import MAX_TOKENS, MODEL, REVISION
+from producers.meaning import MAX_TOKENS, MODEL, REVISION, onnx_session
 from producers.settings import FeatureSettings
 from producers.stories import is_web_url, whole_text
 from producers.words import clean
@@ -38,10 +37,8 @@ def bare_text() -> Work:
     tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json", revision=REVISION))
     tokenizer.padding, tokenizer.truncation = Padding(), Truncation(max_length=MAX_TOKENS)
     encode = tokenizer.compile().encode_batch
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = cores()
     weights = hf_hub_download(MODEL, "onnx/model.onnx", revision=REVISION)
-    session = onnxruntime.InferenceSession(weights, options)
+    session = onnx_session(weights, cores())
 
     def embed(stories: Sequence[Story]) -> None:
         for start in range(0, len(stories), 32):

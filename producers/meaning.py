@@ -1,11 +1,12 @@
 """The "meaning" block: MiniLM sentence vectors on onnxruntime."""
 
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from tokenizers import Tokenizer, Truncation
 from xxhash import xxh3_64
@@ -32,13 +33,9 @@ class MiniLM:
                 f"{error.filename}: {error.strerror}; the model's folder needs "
                 f"{' and '.join(FILES)} of {MODEL}"
             ) from None
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1  # texts run side by side instead
         try:
             tokenizer = Tokenizer.from_file(str(paths[0]))
-            self._session = onnxruntime.InferenceSession(
-                weights, options, providers=["CPUExecutionProvider"]
-            )
+            self._session = onnx_session(weights, threads=1)  # texts run side by side instead
         except Exception:  # neither library has a narrower common type
             raise InputError(
                 f"the text model in {paths[0].parent} is damaged; delete it and fetch it again"
@@ -70,7 +67,18 @@ class MiniLM:
         return total
 
 
+def onnx_session(weights: bytes | str, threads: int) -> Any:
+    # Unless this is set before its import, onnxruntime keeps a device id and reports to its maker.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+
+
 def _download(name: str) -> Path:
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     # Asked for a cached file, `hf_hub_download` would still contact the hub.

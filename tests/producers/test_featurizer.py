@@ -146,16 +146,19 @@ def test_the_model_loads_from_a_folder(featurizer, tmp_path):
 
 
 def test_only_the_first_use_needs_the_hub(featurizer, server, tmp_path):  # noqa: F811
+    inherited = {name: value for name, value in os.environ.items() if "TELEMETRY" not in name}
+
     def load(**environment):
         return subprocess.run(
             [sys.executable, "-c", "from producers.meaning import MiniLM; MiniLM()"],
-            env=os.environ | {"HF_ENDPOINT": server.url} | environment,
+            env=inherited | {"HF_ENDPOINT": server.url, "TMPDIR": str(tmp_path)} | environment,
             capture_output=True,
             text=True,
         )
 
     featurizer([story("Flood")])
     assert (load().returncode, server.requests) == (0, [])
+    assert not list(tmp_path.iterdir())  # where onnxruntime's telemetry would keep its session
     last_line = load(HF_HUB_CACHE=str(tmp_path)).stderr.splitlines()[-1]
     assert "InputError: cannot download" in last_line and "--text words" in last_line
 
