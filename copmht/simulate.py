@@ -65,7 +65,7 @@ def busy_stream(
         serial[new] = serial.max() + 1 + np.arange(len(new))
         theme = themes[rng.integers(THEMES, size=len(new))]
         centre[new] = 0.3 * theme + 0.5 * _directions(rng, len(new))
-        vocabulary[new] = rng.integers(1000, WORDS_WIDTH, (len(new), OWN_WORDS))
+        vocabulary[new] = rng.integers(1000, WORDS_WIDTH, (len(new), OWN_WORDS)) | 1  # names
         size[new] = rng.lognormal(0, 0.7, len(new))
         ends[new] = start + LIFE * rng.uniform(0.25, 1.75, len(new))
 

@@ -38,6 +38,14 @@ EMPHASIS = {
 }
 
 _LINK_OR_MENTION = regex.compile(r"https?://\S+|\bwww\.\S+|\b(?:RT|MT|via) @\w+:?|@\w+:?")
+# What a picture was taken or posted with says nothing about what happened.
+_GEAR = regex.compile(
+    r"(?i)#?\b(?:nikon|nikkor|canon ?(?:eos|ef|rf|powershot|\w?\d)|fuji ?film|leica|pentax|lumix"
+    r"|hasselblad|minolta|tamron|zeiss|zuiko|sony ?(?:alpha|ilce|a\d)|olympus ?(?:om|e-?m)|gopro"
+    r"|iphoneography|shotoniphone|instagramapp|squareformat|hipstamatic|vsco)\w*"
+    r"(?:[ -](?:eos|mark|[a-z]{0,3}\d[\w.]*)\b){0,3}"
+    r"|#(?:canon|sony|olympus|fuji|kodak|iphone|dslr|\d+mm|photo(?:graphy|oftheday)?|flickr)\b"
+)
 _JOINT = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})|(?<=\p{L})(?=\d)|_")
 _HASHTAG = regex.compile(r"#(\w+)")
 _UNSPACED = regex.compile(r"\p{Han}+|[\p{Katakana}ー]+|\p{Thai}+")
@@ -71,7 +79,7 @@ def clean(text: str) -> str:
 
 
 def _strip(text: str) -> str:
-    return _LINK_OR_MENTION.sub(" ", html.unescape(text))
+    return _GEAR.sub(" ", _LINK_OR_MENTION.sub(" ", html.unescape(text)))
 
 
 class Words:
@@ -96,7 +104,7 @@ class Words:
             for column, weight, word in self._terms(token, headline or before in _STOPS):
                 if weight > weights.get(column, 0):
                     weights[column], written[column] = weight, word
-        if not weights:
+        if not text.strip():  # any other text gets a block, empty for a bare link, and is tracked
             return Description(None, (), None)
 
         columns, length = sorted(weights), math.hypot(FILLER, *weights.values())
@@ -119,7 +127,8 @@ class Words:
             parts = [word for part in _JOINT.split(tag) for word in self._lexicon.unglue(part)]
             terms = [self._term(part, TAG, tag) for part in parts if len(part) > 1]
             if len(parts) > 1:
-                terms.append(_Term(self._column(tag.casefold()), WHOLE_TAG * MAX_RARITY, tag))
+                column = self._column(tag.casefold(), Kind.UNKNOWN)
+                terms.append(_Term(column, WHOLE_TAG * MAX_RARITY, tag))
             return tuple(terms)
         word = _POSSESSIVE.sub("", token)
         case = (EXPLAINED if capital_explained else CAPITAL) if token[0].isupper() else LOWER
@@ -128,15 +137,17 @@ class Words:
     def _term(self, word: str, case: int, written: str) -> _Term:
         lower = word.casefold().replace("’", "'")
         if word.isdigit():
-            return _Term(self._column(lower), 1.0, written)
+            return _Term(self._column(lower, Kind.ORDINARY), 1.0, written)
         kind, zipf = self._lexicon.kind(lower), self._lexicon.zipf(lower)
         rarity = min(COMMON - zipf, MAX_RARITY)
         if zipf >= 6:  # "the", "in", "de"
             rarity = 0
         elif kind is Kind.NAME or (kind is Kind.EITHER and case >= CAPITAL and zipf < 5):
             rarity = max(rarity, NAME_RARITY)
-        return _Term(self._column(lower), rarity * EMPHASIS[kind][case], written)
+        return _Term(self._column(lower, kind), rarity * EMPHASIS[kind][case], written)
 
-    def _column(self, lower: str) -> int:
+    def _column(self, lower: str, kind: Kind) -> int:
+        """What may be a name gets an odd column, where the tracker looks for names."""
         plain = _ACCENT.sub("", unicodedata.normalize("NFKD", lower))
-        return xxh3_64_intdigest(_DEMONYM_ENDING.sub("", self._stem(plain)).encode()) % WIDTH
+        stem = _DEMONYM_ENDING.sub("", self._stem(plain))
+        return 2 * xxh3_64_intdigest(stem.encode()) % WIDTH + (kind is not Kind.ORDINARY)

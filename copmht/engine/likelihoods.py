@@ -11,6 +11,7 @@ from copmht.engine.dynamics import States
 from copmht.engine.matrices import (
     Floats,
     Ints,
+    Matrix,
     dense,
     per_entry,
     row_dots,
@@ -22,6 +23,7 @@ from copmht.engine.window import Window
 
 WORDS_EMPHASIS = 2.0  # against meaning: words name an event, meaning only its kind
 IMAGE_EMPHASIS = 0.35
+OTHER_NAMES, SHARED_NAMES = 0.16, 0.03
 
 
 @dataclass
@@ -103,6 +105,19 @@ def blend(cosines: Mapping[str, Floats], weights: Mapping[str, Floats]) -> Float
     return np.where(weights["image"] == 1, image, text + np.minimum(image, np.maximum(text, 0)))
 
 
+def is_name(words: Matrix) -> Floats:
+    """1 for each entry of a "words" block that may be a name: those have the odd columns."""
+    return np.asarray(words.indices & 1, words.dtype)
+
+
+def other_names(energy: Floats, shared: Floats) -> Floats:
+    """The similarity that a story loses when none of its names is shared: a fire somewhere else.
+
+    `energy` is the squared length of its names, and `shared` their part of the cosine.
+    """
+    return np.asarray(OTHER_NAMES * energy * np.clip(1 - shared / SHARED_NAMES, 0, 1))
+
+
 def flatten(totals: Floats) -> Floats:
     """The power 5/8 of a state's words, so that its commonest word does not drown the rest."""
     root = np.sqrt(np.abs(totals))  # square roots are many times faster than np.power
@@ -120,32 +135,38 @@ class Direction:
     threshold: float = 0.2  # the cosine at which an event and clutter are equally likely
 
     def __call__(self, comparison: Comparison) -> Floats:
-        cosines, energy = {}, comparison.window.energy
+        cosines, energy, strangeness = {}, comparison.window.energy, np.zeros(1)
         for block, stories in comparison.window.blocks.items():
-            left_out = _words_left_out if sparse.issparse(stories) else _left_out
-            dot, squared_length = left_out(comparison, block)
-            cosines[block] = dot / np.sqrt(np.maximum(squared_length, 0.01))
+            if sparse.issparse(stories):
+                stories = stories[comparison.rows]
+                terms = _cosine_terms(comparison, stories, comparison.states.totals[block])
+                cosines[block] = sum_rows(terms, stories)
+                if block == "words":
+                    own = sum_rows(stories.data**2 * is_name(stories), stories)
+                    strangeness = other_names(own, sum_rows(terms * is_name(stories), stories))
+            else:
+                cosines[block] = _cosine(comparison, block)
         weights = emphasis({name: values[comparison.rows] for name, values in energy.items()})
-        return self.log_ratio(blend(cosines, weights))
+        return self.log_ratio(blend(cosines, weights) - strangeness)
 
     def log_ratio(self, similarity: Floats) -> Floats:
         return self.concentration * (similarity - self.threshold)
 
 
-def _left_out(comparison: Comparison, block: str) -> tuple[Floats, Floats]:
-    """z.s and s.s, where s is the state without the story z."""
+def _cosine(comparison: Comparison, block: str) -> Floats:
     own, (zz, zs, ss) = comparison.own_share, comparison.products(block)
-    return zs - own * zz, ss - 2 * own * zs + own**2 * zz
+    return np.asarray((zs - own * zz) / _length(ss - 2 * own * zs + own**2 * zz))
 
 
-def _words_left_out(comparison: Comparison, block: str) -> tuple[Floats, Floats]:
-    """The same for a flattened sparse state. Only the story's own words need correcting."""
-    stories, totals = (
-        comparison.window.blocks[block][comparison.rows],
-        comparison.states.totals[block],
-    )
+def _cosine_terms(comparison: Comparison, stories: Matrix, totals: Matrix) -> Floats:
+    """What each word of `stories` adds to its cosine with the flattened state."""
     met = values_at(stories, totals, comparison.cells)
     others = flatten(met - per_entry(comparison.own_share, stories) * stories.data)
     whole = sum_rows(flatten(totals.data) ** 2, totals)[comparison.cells]
-    correction = sum_rows(others**2 - flatten(met) ** 2, stories)
-    return sum_rows(stories.data * others, stories), whole + correction
+    length = _length(whole + sum_rows(others**2 - flatten(met) ** 2, stories))
+    return np.asarray(stories.data * others / per_entry(length, stories))
+
+
+def _length(squared: Floats) -> Floats:
+    """With a floor: a state that was only this story has nothing but rounding errors left."""
+    return np.asarray(np.sqrt(np.maximum(squared, 0.01)))

@@ -7,6 +7,7 @@ from copmht.engine.matrices import Floats, dense, unit_rows
 from copmht.life.profiles import DAILY, Profiles
 
 MIN_COHESION = 0.06
+MAX_SHARE = 0.15  # more only says that the stream is thin, or holds nothing else
 DOUBT = -1.0  # log odds at which a published event turns out to be background
 
 # A logistic model, fitted to components of labelled streams (docs/method.md).
@@ -25,7 +26,7 @@ def event_odds(profiles: Profiles) -> Floats:
     odds = (
         BIAS
         + BREADTH * breadth
-        + LOG_SHARE * np.log(profiles.share[:, DAILY])
+        + LOG_SHARE * np.log(np.minimum(profiles.share[:, DAILY], MAX_SHARE))
         + CHATTINESS * chattiness
     )
     return np.asarray(np.minimum(odds, np.log(cohesion / MIN_COHESION + 1e-9) * 3))

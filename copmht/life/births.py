@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from copmht.blocks import FeatureSpace
-from copmht.engine.likelihoods import Direction, blend, emphasis
+from copmht.engine.likelihoods import Direction, blend, emphasis, other_names
 from copmht.engine.matrices import (
     Blocks,
     Floats,
@@ -19,7 +19,7 @@ from copmht.engine.matrices import (
     squared_norms,
 )
 from copmht.engine.window import NONE, Window
-from copmht.life.population import Population, key_block
+from copmht.life.population import Population, key_block, names
 from copmht.life.reserve import Reserve
 
 WITNESSES = 3
@@ -100,4 +100,9 @@ def _shortlist(queries: Matrix, keys: Matrix, count: int) -> tuple[Ints, Ints]:
 def _similarity(left: Blocks, left_rows: Ints, right: Blocks, right_rows: Ints) -> Floats:
     cosines = {name: row_dots(left[name], left_rows, right[name], right_rows) for name in left}
     energy = {name: squared_norms(matrix)[left_rows] for name, matrix in left.items()}
-    return blend(cosines, emphasis(energy, words=1))  # two stories share few words
+    similarity = blend(cosines, emphasis(energy, words=1))  # two stories share few words
+    if "words" not in left:
+        return similarity
+    ours, theirs = names(left), names(right)
+    own = np.minimum(squared_norms(ours)[left_rows], squared_norms(theirs)[right_rows])
+    return similarity - other_names(own, row_dots(ours, left_rows, theirs, right_rows))

@@ -39,7 +39,7 @@ class Cycle:
         if not due.any():
             return np.zeros(0, int), np.zeros(0, int)
         profiles = Profiles.of(self.model, population)
-        if groups := splits.strangers(population, profiles, due & (reviewed > 0)):
+        if groups := splits.strangers(population, profiles, due):
             population.start_events(groups)
             due, profiles = (
                 np.append(due, [True] * len(groups)),

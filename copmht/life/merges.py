@@ -11,6 +11,8 @@ from copmht.engine.matrices import (
     above,
     dense,
     entries_above,
+    row_dots,
+    squared_norms,
     unit_rows,
     with_values,
 )
@@ -18,10 +20,11 @@ from copmht.life.profiles import DAILY, FORTNIGHTLY, HOURLY, Profiles
 
 FAINT = 0.04  # words that only a few of a large event's stories use
 MIN_OVERLAP = 0.04
+SHARED_NAMES = 0.1  # the cosine from which two components no longer go by different names
 UNRELATED = -20.0  # log odds
 
 # A logistic model, fitted to pairs of components in labelled streams (docs/method.md).
-BIAS, OVERLAP, LOG_SIZE, LOG_SHARE, OUT_OF_STEP = 0.0, 18.0, -1.2, 0.6, -0.7
+BIAS, OVERLAP, LOG_SIZE, LOG_SHARE, OUT_OF_STEP, RIVAL_NAMES = 0.8, 18.0, -1.2, 0.6, -0.7, -8.0
 
 
 def same_event_odds(profiles: Profiles, events: Ints, coupled: bool) -> tuple[Ints, Ints, Floats]:
@@ -41,8 +44,17 @@ def same_event_odds(profiles: Profiles, events: Ints, coupled: bool) -> tuple[In
         + LOG_SIZE * np.log(count[small])  # more stories, more proof that the difference is real
         + LOG_SHARE * np.log(profiles.share[large, HOURLY])  # a big event now has many facets
         + OUT_OF_STEP * np.abs(momentum[small] - momentum[large])  # facets rise and fall together
+        + RIVAL_NAMES * _rivalry(profiles, first, second)  # a fire here and a fire there
     )
     return first, second, odds
+
+
+def _rivalry(profiles: Profiles, first: Ints, second: Ints) -> Floats:
+    """From 0 to 1: how far both go by names of their own, and share none."""
+    names = unit_rows(profiles.names)
+    strength = np.sqrt(squared_norms(profiles.names)) / profiles.count
+    apart = np.maximum(1 - row_dots(names, first, names, second) / SHARED_NAMES, 0)
+    return np.asarray(np.minimum(strength[first], strength[second]) * apart)
 
 
 def _overlaps(directions: Matrix, events: Ints) -> tuple[Ints, Ints, Floats]:

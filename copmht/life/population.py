@@ -5,10 +5,23 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from copmht.engine.dynamics import RandomWalk
 from copmht.engine.folding import fold
-from copmht.engine.matrices import Blocks, Floats, Ints, Mask, membership, scale_rows, zero_rows
+from copmht.engine.likelihoods import is_name
+from copmht.engine.matrices import (
+    Blocks,
+    Floats,
+    Ints,
+    Mask,
+    Matrix,
+    above,
+    membership,
+    scale_rows,
+    with_values,
+    zero_rows,
+)
 from copmht.engine.memory import Memory
 from copmht.engine.window import NONE, Window
 from copmht.life.entry import Roster
@@ -38,6 +51,14 @@ EVENT = np.dtype(
 def key_block(blocks: Blocks) -> str:
     """The block that names events best, and through which look-alikes are looked up."""
     return next((name for name in KEY_BLOCKS if name in blocks), min(blocks))
+
+
+def names(blocks: Blocks) -> Matrix:
+    """The names among the words; without words, the whole key block."""
+    keys = blocks[key := key_block(blocks)]
+    if key != "words" or not sparse.issparse(keys):
+        return keys
+    return above(with_values(keys, keys.data * is_name(keys)), 0)
 
 
 def no_stories() -> Window:

@@ -1,6 +1,7 @@
 """Each event at the newest step, both domains together, for decisions outside EM."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from copmht.engine.em import Model
 from copmht.engine.matrices import Blocks, Floats, Ints, Matrix, squared_norms
 from copmht.engine.priors import recent
 from copmht.engine.synthetic import Synthetic
-from copmht.life.population import Population, key_block
+from copmht.life.population import Population, key_block, names
 
 HOURLY, DAILY, FORTNIGHTLY = range(3)  # the memory's time scales
 
@@ -32,6 +33,10 @@ class Profiles:
         totals, count = model.dynamics.states(synthetic, cells, float(model.sharing > 0))
         mass, seen = recent(synthetic, cells, model.sharing)
         return cls(totals, count, population.energy(), mass, (mass + 0.3) / seen, home)
+
+    @cached_property
+    def names(self) -> Matrix:
+        return names(self.totals)
 
     @property
     def words(self) -> Matrix:

@@ -2,32 +2,34 @@
 
 import numpy as np
 
-from copmht.engine.matrices import Mask, Matrix, membership, row_dots, squared_norms
+from copmht.engine.matrices import Ints, Mask, Matrix, dense, membership, row_dots, squared_norms
 from copmht.engine.window import NONE
 from copmht.life.births import has_witnesses
-from copmht.life.population import Population, key_block
+from copmht.life.population import Population, names
 from copmht.life.profiles import Profiles
 
 ROUNDS = 3
-MAX_COSINE = 0.15  # between the part that leaves and the rest
+MAX_COSINE = 0.05  # between the part that leaves and the rest
 MIN_COHESION = 0.1
 MIN_REST = 2.5  # stories
 
 
 def strangers(population: Population, profiles: Profiles, suspects: Mask) -> list[list[int]]:
-    """Groups of stories that are alike, and share next to nothing with the rest of their event.
+    """Groups of stories that share names with each other, and none with the rest of their event.
 
-    This is 2-means within each event, starting from its newest stories against all the others.
+    This is 2-means within each event, on names alone.
     """
     window, events = population.window, len(suspects)
     best, _ = window.best()
     rows = np.flatnonzero(np.append(suspects, False)[best] & (window.evidence > 0))
+    if not len(rows):
+        return []
     event, index = best[rows], np.arange(len(rows))
-    words: Matrix = window.blocks[key_block(window.blocks)][rows]
-    own, on_whole = squared_norms(words), row_dots(words, index, profiles.words, event)
-    whole = squared_norms(profiles.words)
+    words = names(window.blocks)[rows]
+    own, on_whole = squared_norms(words), row_dots(words, index, profiles.names, event)
+    whole = squared_norms(profiles.names)
 
-    leaves = window.hour[rows] == window.hours[-1]
+    leaves = _first_guess(words, event, profiles)
     for _ in range(ROUNDS):
         left = leaves
         parts = membership(np.where(left, event, NONE), events) @ words
@@ -40,6 +42,19 @@ def strangers(population: Population, profiles: Profiles, suspects: Mask) -> lis
     size = np.bincount(event, left, events)
     cohesion = (part - np.bincount(event, own * left, events)) / np.maximum(size * (size - 1), 1)
     cosine = (part_on_whole - part) / np.sqrt(part * rest + 1e-6)
-    apart = (cosine < MAX_COSINE) & (cohesion > MIN_COHESION) & (profiles.count - size > MIN_REST)
+    others = profiles.count - size
+    named = (cohesion > MIN_COHESION) & (rest > MIN_COHESION * others**2)
+    apart = (cosine < MAX_COSINE) & named & (others > MIN_REST)
     groups = [rows[left & (event == m)].tolist() for m in np.flatnonzero(apart)]
     return [group for group in groups if has_witnesses(population, group)]
+
+
+def _first_guess(words: Matrix, event: Ints, profiles: Profiles) -> Mask:
+    """Divide each event by its commonest name. The side that its earliest stories are on stays."""
+    present, first, group = np.unique(event, return_index=True, return_inverse=True)
+    top = dense((membership(group, len(present)) @ words).argmax(axis=1)).ravel()
+    value = dense(words[np.arange(len(event)), top[group]]).ravel()
+    folded = profiles.count[present] - np.bincount(group)
+    folded_value = dense(profiles.names[present, top]).ravel() - np.bincount(group, value)
+    stays = np.where(folded > 1, folded_value > MIN_COHESION * folded, value[first] > 0)
+    return np.asarray((value > 0) != stays[group])

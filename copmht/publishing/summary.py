@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from heapq import nlargest
+from math import log
 from statistics import median_low
 
 from msgspec import Struct
@@ -11,7 +12,6 @@ from msgspec.structs import replace
 
 from copmht.records import Story
 from copmht.results import Example, Place
-from copmht.settings import DAY
 
 KEYWORDS = 8
 TALLIED_WORDS = 64
@@ -19,8 +19,8 @@ LEADERS = 8
 PLACES = 9
 TITLE_LENGTH = 140
 TEXT_LENGTH = 1000
-FRESHNESS = 0.5 / DAY  # log likelihood that a leading story loses, so that titles move on
-_POST_MARKS = re.compile(r"^\W*(?:(?:RT |MT )?@\w+:?\s*)+|https?://\S+")
+FRESHNESS = 8  # log likelihood for each factor e by which the event had grown: titles move on
+_POST_MARKS = re.compile(r"^\W*(?:@\w+:?\s*)+|\b[RM]T @\w+:?|https?://\S+")
 
 
 def headline(story: Story) -> str:
@@ -32,10 +32,10 @@ def headline(story: Story) -> str:
     return text if len(text) <= TITLE_LENGTH else text[: TITLE_LENGTH - 1].rstrip() + "…"
 
 
-def _rank(story: Story, fit: float) -> float:
+def _form(story: Story) -> float:
     """A bare hashtag fits best of all, but a headline with something to say makes the title."""
     form = 10 * (story.domain == "news") + 10 * bool(story.title) + 4 * min(len(story.words), 5)
-    return fit + form - 4 * story.text.count("#") + FRESHNESS * story.time
+    return form - 4 * story.text.count("#")
 
 
 class Summary(Struct):
@@ -52,7 +52,8 @@ class Summary(Struct):
             Place(s.lat, s.lon) for s in stories if s.lat is not None and s.lon is not None
         ]
         del self.places[:-PLACES]
-        ranks = list(map(_rank, stories, fits))
+        freshness = FRESHNESS * log(max(sum(self.stories), 1))
+        ranks = [fit + freshness + _form(story) for story, fit in zip(stories, fits, strict=True)]
         bar = self.leaders[-1][0] if len(self.leaders) == LEADERS else float("-inf")
         best = nlargest(LEADERS, [(rank, i) for i, rank in enumerate(ranks) if rank > bar])
         self._lead([(rank, _without_features(stories[i])) for rank, i in best])
