@@ -44,9 +44,7 @@ class TfIdf:
         known = np.array([self._columns[term] for term in terms if term in self._columns], int)
         columns, counts = np.unique(known, return_counts=True)
         values = counts / len(terms) * self._rarity[columns]
-        if not values.any():
-            return None
-        return sparse_block(columns, values, len(self._columns), self.fingerprint)
+        return sparse_block(columns, values, len(self._columns), self.fingerprint) if text else None
 
 
 def _terms(text: str) -> list[str]:

@@ -65,7 +65,7 @@ def test_a_story_gets_the_blocks_that_it_has_material_for(featurizer, photos):
     stories = [
         story("Flood", images=(photos[0],)),
         story(title="Flood", images=(photos[0] + ".gone",)),
-        story("https://a.example/1", images=(photos[0],)),
+        story(images=(photos[0],)),
         story("Flood", images=(photos[0],), features={"vector": dense_block([1, 2])}),
         story("@someone"),
     ]
@@ -75,7 +75,7 @@ def test_a_story_gets_the_blocks_that_it_has_material_for(featurizer, photos):
         {"words", "meaning"},
         {"image"},
         {"vector"},
-        set(),
+        {"words"},
     ]
     assert done[3].words == ("Flood",)
 

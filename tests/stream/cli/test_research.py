@@ -126,3 +126,12 @@ def test_a_story_that_the_tracker_would_reject_counts_as_a_miss(caplog):
     findings = json.loads(copmht("evaluate", "-", "--json", input=json.dumps(rows)))["findings"]
     assert findings["confusion"]["news"]["counts"] == [[2, 1]]
     assert "3 dimensions" in caplog.text
+
+
+@pytest.mark.parametrize("text", ["meaning", "tfidf"])
+def test_posts_that_say_nothing_are_in_no_event_and_not_rejected(stories, text):
+    texts = [f"@user{n} https://a.example/{n}" for n in range(6)]
+    rows = [{"time": 1_700_000_000, "domain": "social", "text": text} for text in texts]
+    lines = copmht("track", "-", "--text", text, "--corpus", stories, input=json.dumps(rows))
+    results = [json.loads(line) for line in lines.splitlines()]
+    assert [result["event"] for result in results if result.get("final")] == [None] * 6
