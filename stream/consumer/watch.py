@@ -42,6 +42,7 @@ class Watch:
         self.name = name
         self.stories_in: dict[Domain, int] = {"news": 0, "social": 0}  # for metrics to take
         self.state = state = saved or WatchState(replace(wanted, given=()))
+        self._use(state.tracking)
         if wanted.keep_step:
             wanted = replace(wanted, tracker=replace(wanted.tracker, step=self.step))
         self._wanted: Tracking | None = wanted
@@ -55,18 +56,13 @@ class Watch:
                 self._restore(state.tracker, wanted)  # refuse now, before anything is written
         state.seen, state.tracker = [], None
 
-    @property
-    def step(self) -> float:
-        return self.state.tracking.tracker.step
-
-    @property
-    def span(self) -> float:
-        return self.step * self.state.tracking.tracker.window_steps
-
-    @property
-    def jump(self) -> float:
-        """A smaller leap of the clock is harmless: stories that it makes late keep their step."""
-        return self.span / 2
+    def _use(self, tracking: Tracking) -> None:
+        self.state.tracking = tracking
+        self.step = tracking.tracker.step
+        self.span = self.step * tracking.tracker.window_steps
+        # A smaller leap of the clock is harmless: stories that it makes late keep their step.
+        self.jump = self.span / 2
+        self._horizon = max(tracking.horizon, 2 * self.span)
 
     def save(self) -> WatchState:
         return replace(self.state, seen=self._seen.save(), tracker=self.tracker.snapshot())
@@ -82,7 +78,7 @@ class Watch:
             return None
         if settings.tracker != state.tracking.tracker:
             self.tracker = self._restore(self.tracker.snapshot(), settings)
-        state.tracking = settings
+        self._use(settings)
         state.given += map(_identity, new)
         return [result for follow in new for result in self._follow(follow)]
 
@@ -146,7 +142,7 @@ class Watch:
         self._seen.remember(key, content, story.time)
 
     def _oldest(self) -> float:
-        return self.state.merge.clock.time - max(self.state.tracking.horizon, 2 * self.span)
+        return self.state.merge.clock.time - self._horizon
 
     def _follow(self, follow: Follow) -> list[Result]:
         try:
