@@ -163,7 +163,7 @@ class Advance:
             time=self.publisher.now,
             stories=stories,
             iterations=len(self.cycle.trace),
-            converged=self.cycle.converged,
+            converged=bool(last.weight_change <= self.settings.tolerance),
             weight_change=float(last.weight_change),
             log_likelihood=float(last.log_likelihood / len(window)),
             disagreement=last.disagreement,

@@ -49,9 +49,10 @@ def run_em(
 ) -> list[Iteration]:
     """Update the window's weights in place, starting from the `stale` stories.
 
-    A story is scored again only when a candidate of its has gained or lost weight.
+    A story is scored again only when a candidate of its has gained or lost weight. If the
+    cap is reached, `stale` is left holding the stories that still wait.
     """
-    stale = stale & (window.candidates != NONE).any(axis=1)
+    stale &= (window.candidates != NONE).any(axis=1)
     trace = []
     for _ in range(max_iterations):
         largest = 0.0

@@ -24,7 +24,7 @@ from copmht.life.reserve import Reserve
 
 WITNESSES = 3
 CLOSENESS = 0.32  # of the others to the first
-POOR_FIT = 0.37  # a story less like its event than this may still found another
+POOR_FIT = 0.33  # a story less like its event than this may still found another
 SHORTLIST = 0.14  # likeness in the key block that makes two stories worth comparing in full
 TELLING = 0.1  # a lighter word cannot put a story on the shortlist
 NEIGHBOURS, RECALLED = 256, 4  # at most, for one story

@@ -1,4 +1,4 @@
-"""What new stories do to the model: EM, births, merges, and EM again where those changed it."""
+"""What new stories do to the model: a first E-step, changes to the set of events, and EM."""
 
 import numpy as np
 
@@ -20,38 +20,37 @@ class Cycle:
     def __init__(self, model: Model, settings: Settings, population: Population) -> None:
         self.model, self.settings, self.population = model, settings, population
         self.trace: list[Iteration] = []
-        self.converged = True
         self.merged: list[tuple[int, int]] = []  # published serials, each with its survivor's
+        self._stale: Mask = np.zeros(0, bool)
 
     def associate(self, fresh: Ints) -> None:
-        """Score new stories against every event, and run EM."""
+        """Score new stories against every event.
+
+        Discovery gets its turn after one iteration. More would let an old event move towards a
+        burst of new stories, until they no longer looked new.
+        """
         events = np.arange(len(self.population.events))
-        self._run_em(screen(self.model, self.population, fresh, events))
+        self._stale = screen(self.model, self.population, fresh, events)
+        self._run_em(1 if self.settings.discover else self.settings.max_iterations)
 
     def review(self) -> tuple[Ints, Ints]:
-        """Split and merge the events that have grown, and offer them to the whole window.
+        """Split and merge the events that have grown, offer them to the window, and finish EM.
 
         Returns those that deserve an id and have none, and those that no longer deserve theirs.
         """
         population = self.population
+        recalled = len(population.window) - len(self._stale)
+        self._stale = np.append(self._stale, np.ones(recalled, bool))
         stories, reviewed = population.stories(), population.events["reviewed"]
         due = stories > np.minimum(GROWTH * reviewed, reviewed + GROWTH_STORIES)
-        if not due.any():
-            return np.zeros(0, int), np.zeros(0, int)
-        profiles = Profiles.of(self.model, population)
-        if groups := splits.strangers(population, profiles, due):
-            population.start_events(groups)
-            due, profiles = (
-                np.append(due, [True] * len(groups)),
-                Profiles.of(self.model, population),
-            )
-        due, stale, odds = self._merge(due, profiles)
-        population.events["reviewed"][due] = population.stories()[due]
-        stale |= screen_again(self.model, population, np.flatnonzero(due))
-        window = population.window
-        stale |= ~window.settled & np.append(due, False)[window.candidates].any(axis=1)
-        if stale.any():
-            self._run_em(stale)
+        odds: Floats = np.zeros(len(due))
+        if due.any():
+            due, profiles = self._merge(*self._split(due))
+            odds, window = background.event_odds(profiles), population.window
+            population.events["reviewed"][due] = population.stories()[due]
+            self._stale |= screen_again(self.model, population, np.flatnonzero(due))
+            self._stale |= ~window.settled & np.append(due, False)[window.candidates].any(axis=1)
+        self._run_em(max(1, self.settings.max_iterations - 1))
 
         events = population.events
         public, judged = events["serial"] > 0, due & ~events["given"]
@@ -61,10 +60,16 @@ class Cycle:
             np.flatnonzero(judged & public & (odds < background.DOUBT)),
         )
 
-    def _merge(self, due: Mask, profiles: Profiles) -> tuple[Mask, Mask, Floats]:
-        """Returns `due` for the events that remain, the stories upset, and `event_odds`."""
+    def _split(self, due: Mask) -> tuple[Mask, Profiles]:
         population = self.population
-        stale, compared = np.zeros(len(population.window), bool), due
+        profiles = Profiles.of(self.model, population)
+        if not (groups := splits.strangers(population, profiles, due)):
+            return due, profiles
+        population.start_events(groups)
+        return np.append(due, [True] * len(groups)), Profiles.of(self.model, population)
+
+    def _merge(self, due: Mask, profiles: Profiles) -> tuple[Mask, Profiles]:
+        population, compared = self.population, due
         for _ in range(MERGE_ROUNDS):
             events = population.events
             first, second, odds = merges.same_event_odds(
@@ -73,6 +78,7 @@ class Cycle:
             events["resemblance"][compared] = merges.UNRELATED
             known = (events["serial"][second] > 0) & (profiles.count[second] >= ESTABLISHED)
             np.maximum.at(events["resemblance"], first[known], odds[known])
+
             survivor = merges.survivors(events, first, second, odds)
             kept = survivor == np.arange(len(events))
             if kept.all():
@@ -81,14 +87,12 @@ class Cycle:
             self.merged += [pair for pair in zip(*serials, strict=True) if pair[0]]
             compared = np.isin(np.arange(len(events)), survivor[~kept])[kept]
             due = due[kept] | compared
-            stale |= population.regroup(survivor)
+            self._stale |= population.regroup(survivor)
             profiles = Profiles.of(self.model, population)
-        return due, stale, background.event_odds(profiles)
+        return due, profiles
 
-    def _run_em(self, stale: Mask) -> None:
-        tolerance, cap = self.settings.tolerance, self.settings.max_iterations
-        population = self.population
+    def _run_em(self, iterations: int) -> None:
+        window, memory = self.population.window, self.population.memory
         self.trace += run_em(
-            self.model, population.window, population.memory, stale, tolerance, cap
+            self.model, window, memory, self._stale, self.settings.tolerance, iterations
         )
-        self.converged &= bool(self.trace[-1].weight_change <= tolerance)

@@ -24,7 +24,7 @@ SHARED_NAMES = 0.1  # the cosine from which two components no longer go by diffe
 UNRELATED = -20.0  # log odds
 
 # A logistic model, fitted to pairs of components in labelled streams (docs/method.md).
-BIAS, OVERLAP, LOG_SIZE, LOG_SHARE, OUT_OF_STEP, RIVAL_NAMES = 0.8, 18.0, -1.2, 0.6, -0.7, -8.0
+BIAS, OVERLAP, LOG_SIZE, LOG_SHARE, OUT_OF_STEP, RIVAL_NAMES = 1.2, 18.0, -1.2, 0.6, -0.7, -8.0
 
 
 def same_event_odds(profiles: Profiles, events: Ints, coupled: bool) -> tuple[Ints, Ints, Floats]:
