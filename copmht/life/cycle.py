@@ -69,7 +69,7 @@ class Cycle:
         return np.append(due, [True] * len(groups)), Profiles.of(self.model, population)
 
     def _merge(self, due: Mask, profiles: Profiles) -> tuple[Mask, Profiles]:
-        population, compared = self.population, due
+        population, compared, unsettled = self.population, due, np.zeros_like(due)
         for _ in range(MERGE_ROUNDS):
             events = population.events
             first, second, odds = merges.same_event_odds(
@@ -79,14 +79,14 @@ class Cycle:
             known = (events["serial"][second] > 0) & (profiles.count[second] >= ESTABLISHED)
             np.maximum.at(events["resemblance"], first[known], odds[known])
 
-            survivor = merges.survivors(events, first, second, odds)
+            survivor = merges.survivors(events, first, second, odds, unsettled)
             kept = survivor == np.arange(len(events))
             if kept.all():
                 break
             serials = events["serial"][~kept].tolist(), events["serial"][survivor[~kept]].tolist()
             self.merged += [pair for pair in zip(*serials, strict=True) if pair[0]]
             compared = np.isin(np.arange(len(events)), survivor[~kept])[kept]
-            due = due[kept] | compared
+            due, unsettled = due[kept] | compared, unsettled[kept] | compared
             self._stale |= population.regroup(survivor)
             profiles = Profiles.of(self.model, population)
         return due, profiles

@@ -7,6 +7,7 @@ from scipy import sparse
 from copmht.engine.matrices import (
     Floats,
     Ints,
+    Mask,
     Matrix,
     above,
     dense,
@@ -69,10 +70,14 @@ def _overlaps(directions: Matrix, events: Ints) -> tuple[Ints, Ints, Floats]:
     return events[first], second, overlap
 
 
-def survivors(events: NDArray[np.void], first: Ints, second: Ints, odds: Floats) -> Ints:
+def survivors(
+    events: NDArray[np.void], first: Ints, second: Ints, odds: Floats, unsettled: Mask
+) -> Ints:
     """(M,) the event that each one becomes part of, or itself. The oldest public id survives.
 
-    Odds hold for the components as they were, so merges do not chain within one round.
+    Odds hold for the components as they were, so merges do not chain within one round. Two
+    public ids merge for good, so not while either is `unsettled` by a merge that EM has yet to
+    see: a new burst that both have had a share of makes them look alike.
     """
     survivor = np.arange(len(events))
     seniority = np.where(events["serial"] > 0, events["serial"], np.inf)
@@ -82,6 +87,7 @@ def survivors(events: NDArray[np.void], first: Ints, second: Ints, odds: Floats)
             (first[pair], second[pair]), key=lambda m: (not events["given"][m], seniority[m], m)
         )
         whole = survivor[keeps] == keeps and survivor[goes] == goes
-        if whole and not grew[goes] and not events["given"][goes]:
+        hasty = events["serial"][goes] and (grew[keeps] or unsettled[keeps] or unsettled[goes])
+        if whole and not (grew[goes] or hasty or events["given"][goes]):
             survivor[goes], grew[keeps] = keeps, True
     return survivor
