@@ -125,6 +125,3 @@ def _count(number: int, one: str, many: str) -> str:
 def plain(text: str) -> Text:
     """Story text carries neither markup nor terminal escapes."""
     return Text("".join(character if character.isprintable() else " " for character in text))
-
-
-_plain = plain
