@@ -138,6 +138,8 @@ class Study:
             for domain in our_runs[0].map:
                 # Independent trackers can each have their own best R.
                 theirs, their_runs = self._tuned(view, linked, 0.0, domain)
+                if self._paper and not (paired and linked):  # then CO-PMHT is those trackers
+                    ours, our_runs = theirs, their_runs
                 pmht, copmht = _map(their_runs, domain), _map(our_runs, domain)
                 noise = {"pmht": theirs.noise, "copmht": ours.noise}
                 rows.append(

@@ -85,7 +85,7 @@ def _map(rows: list[Comparison], draws: int) -> Table:
         (
             [row.features, row.links, row.domain, f"{row.chance:.3f}"]
             + [_spread(row.pmht), _spread(row.copmht), f"{row.gain:+.1%}"]
-            + (["/".join(f"{r:g}" for r in row.noise.values())] if row.noise else [])
+            + ([" / ".join(f"{r:.3g}" for r in row.noise.values())] if row.noise else [])
             for row in rows
         ),
     )

@@ -82,7 +82,7 @@ def findings():
 def test_pairs_help_the_noisy_domain_and_the_gain_goes_with_the_links(findings):
     rows = {(row.links, row.domain): row for row in findings.map}
     assert rows["kept", "social"].gain > 0.15
-    assert rows["removed", "social"].gain <= 0
+    assert rows["removed", "social"].gain == 0
 
 
 def test_the_baseline_gets_its_best_r(findings):

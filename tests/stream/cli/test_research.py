@@ -78,7 +78,7 @@ def test_evaluate_scores_what_track_gives_and_records_how(stories, results):
 def test_tables_and_plots_of_the_papers_preset(stories, tmp_path):
     flags = ["--preset", "paper", "--noise", "0.02", "--features", "textual", "--draws", "1"]
     shown = copmht("evaluate", stories, *flags, "--sweep", "--plots", tmp_path / "plots")
-    for expected in ("tfidf", "0.02/0.02", "Confusion in social", "Sweep: T", "[bold]ferry"):
+    for expected in ("tfidf", "0.02 / 0.02", "Confusion in social", "Sweep: T", "[bold]ferry"):
         assert expected in shown
     assert "\x1b" not in shown and "label information" in shown
     plots = {path.stem for path in (tmp_path / "plots").glob("*.png")}
