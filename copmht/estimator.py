@@ -19,6 +19,7 @@ from copmht.engine.matrices import (
     Ints,
     Matrix,
     dense,
+    is_sparse,
     scale_rows,
     stack_rows,
     unit_rows,
@@ -152,7 +153,7 @@ class COPMHT(BaseEstimator):  # type: ignore[misc]
             else:
                 totals, count = dynamics.states(synthetic, Cells(event, 0 * event + v, step), 0)
                 means = scale_rows(totals[block], 1 / count)
-                means = means.tocoo() if sparse.issparse(means) else means
+                means = means.tocoo() if is_sparse(means) else means
                 states = means.reshape(steps, events, -1)
                 covariances = noise[block] / count.reshape(steps, events)
             self.states_.append(states)
@@ -160,7 +161,7 @@ class COPMHT(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, array: Matrix) -> Matrix:
         rows = check_array(array, accept_sparse="csr", dtype=np.float64)
-        rows = sparse.csr_array(rows) if sparse.issparse(rows) else rows
+        rows = sparse.csr_array(rows) if is_sparse(rows) else rows
         return unit_rows(rows) if self.model == "live" else rows
 
     def _check(self, X: list[Matrix], steps: list[Ints], seeds: list[Matrix]) -> None:
@@ -205,7 +206,5 @@ def _seed(memory: Memory, seeds: list[Matrix]) -> None:
     for v, seed in enumerate(seeds):
         rows = sparse.eye_array(2 * events, format="csr")[:, v::2]
         like = memory.totals[DOMAINS[v]]
-        memory.totals[DOMAINS[v]] = rows @ (sparse.csr_array if sparse.issparse(like) else dense)(
-            seed
-        )
+        memory.totals[DOMAINS[v]] = rows @ (sparse.csr_array if is_sparse(like) else dense)(seed)
         memory.count[:, v] = 1

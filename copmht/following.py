@@ -55,7 +55,7 @@ def _give(
         serial = publisher.born(name=name)
         added = population.add_events(1, publisher.now / HOUR)
         population.events["serial"][added] = serial
-    (event,) = np.flatnonzero(population.events["serial"] == serial)
+    (event,) = np.flatnonzero(population.events["serial"] == serial).tolist()
     population.events["given"][event] = True
     chronicle = publisher.record.chronicles[serial]
     chronicle.name = chronicle.name or name

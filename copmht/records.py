@@ -13,7 +13,7 @@ class StoryError(ValueError):
     """A story cannot be used. The message is the reason in its `rejected` record."""
 
 
-class Block(Struct, frozen=True, omit_defaults=True):
+class Block(Struct, frozen=True, omit_defaults=True, gc=False):
     """One kind of feature of one story, such as its words or its image; see `copmht.blocks`."""
 
     fingerprint: str  # of everything that the featurizer depends on
@@ -23,7 +23,7 @@ class Block(Struct, frozen=True, omit_defaults=True):
     dtype: Literal["<f2", "<f4"] = "<f2"
 
 
-class Story(Struct, kw_only=True, omit_defaults=True, tag="story"):
+class Story(Struct, kw_only=True, omit_defaults=True, gc=False, tag="story"):
     """One article, post or photo. A source fills the first group, a featurizer the second."""
 
     id: str

@@ -7,6 +7,8 @@ from msgspec import Struct
 
 from copmht.records import Domain
 
+Change = Literal["born", "merged", "split", "dormant", "revived", "ended"]
+
 
 def iso_time(seconds: float) -> str:
     """
@@ -40,7 +42,7 @@ class Activity(Struct, frozen=True):
     uncertainty: float  # the state's variance, in units of one story's noise
 
 
-class _Result(Struct, omit_defaults=True):
+class _Result(Struct, omit_defaults=True, gc=False):  # many, and never in a cycle
     watch: str
     time: str  # ISO 8601 event time: the end of the step that caused it
 
@@ -61,7 +63,7 @@ class StoryResult(_Result, tag="story"):
 
 class EventChange(_Result, tag="event"):
     event: str
-    change: Literal["born", "merged", "split", "dormant", "revived", "ended"]
+    change: Change
     into: str | None = None  # merged: the survivor
     parent: str | None = None  # split: the event that this new one came out of
     name: str | None = None  # a given event's name

@@ -42,7 +42,7 @@ def two_domains(seed: int = 0, events: int = 5, steps: int = 20, per_step: int =
         seeds.append(rng.normal(start, np.sqrt(variance)))
         states.append(path)
     pairs = np.repeat(np.arange(len(times))[:, None], 2, axis=1)
-    return TwoDomains(X, [times, times], seeds, pairs, noise, labels, states)
+    return TwoDomains(X, [times, times], [*seeds], pairs, noise, labels, states)
 
 
 def busy_stream(

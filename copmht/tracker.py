@@ -93,7 +93,7 @@ class Tracker:
         return -math.inf if closed is None else (closed + 1) * self._saved.step
 
     def advance(self, until: float) -> list[Result]:
-        """Close every step that ends at or before `until`. Steps with nothing to do cost nothing."""
+        """Close every step that ends at or before `until`. An idle step costs nothing."""
         saved, results = self._saved, []
         if until < self.closed_until + saved.step or until == -math.inf:
             return []

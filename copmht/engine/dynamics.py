@@ -14,7 +14,7 @@ class States(NamedTuple):
     """Expected measurements H x, one row for each cell: total / count."""
 
     totals: Blocks
-    count: Floats
+    counts: Floats
 
 
 class Dynamics(Protocol):
@@ -58,7 +58,7 @@ class RandomWalk:
         counts = blend / variances[cells.step, cells.event]  # (cells, 2)
         gains = weights[cells.step, cells.event] * counts[..., None]
 
-        prior_rows = 2 * synthetic.events[cells.event, None] + [0, 1]
+        prior_rows = 2 * synthetic.events[cells.event, None] + np.arange(2)
         of_prior = fixed_rows(prior_rows, gains[..., 0] / prior_count[cells.event], 2 * len(memory))
         sources = 2 * steps * cells.event[:, None] + np.arange(2 * steps)
         of_stories = fixed_rows(sources, gains[..., 1:], 2 * steps * events) @ synthetic.averaging

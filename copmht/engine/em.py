@@ -76,7 +76,7 @@ def run_em(
 
 
 def update_weights(model: Model, window: Window, memory: Memory, rows: Ints) -> None:
-    """The E-step (eq. 11) for some stories of one domain, coupled to their partners (eq. 14, 16)."""
+    """The E-step (eq. 11) for stories of one domain, coupled to their partners (eq. 14, 16)."""
     candidates = window.candidates[rows]
     log_prior, log_likelihood = scores(model, window, memory, rows, candidates)
     log_joint = log_prior + log_likelihood

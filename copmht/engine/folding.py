@@ -1,10 +1,9 @@
 """The warm start's other half: steps that leave the window become part of the prior."""
 
 import numpy as np
-from scipy import sparse
 
 from copmht.engine.dynamics import Dynamics
-from copmht.engine.matrices import Matrix
+from copmht.engine.matrices import Matrix, is_sparse
 from copmht.engine.memory import Memory
 from copmht.engine.priors import faded, stories_per_step
 from copmht.engine.synthetic import Synthetic
@@ -28,7 +27,7 @@ def fold(dynamics: Dynamics, leaving: Window, memory: Memory) -> Memory:
 
 
 def _pruned(totals: Matrix) -> Matrix:
-    if sparse.issparse(totals):
+    if is_sparse(totals):
         for row in np.flatnonzero(np.diff(totals.indptr) > 1.5 * KEPT_WORDS):
             values = totals.data[totals.indptr[row] : totals.indptr[row + 1]]
             values[np.argsort(-np.abs(values), kind="stable")[KEPT_WORDS:]] = 0

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from copmht.engine.dynamics import States
 from copmht.engine.matrices import (
@@ -13,6 +12,7 @@ from copmht.engine.matrices import (
     Ints,
     Matrix,
     dense,
+    is_sparse,
     per_entry,
     row_dots,
     squared_norms,
@@ -52,7 +52,7 @@ class Comparison:
 
     def residuals(self, block: str) -> Floats:
         """(items, width) z - H x. Dense, so for narrow blocks."""
-        means = dense(self.states.totals[block]) / self.states.count[:, None]
+        means = dense(self.states.totals[block]) / self.states.counts[:, None]
         return dense(self.window.blocks[block][self.rows]) - means[self.cells]
 
 
@@ -66,7 +66,7 @@ class Gaussian:
     noise: float | Mapping[str, float | Floats]
 
     def __call__(self, comparison: Comparison) -> Floats:
-        count = comparison.states.count[comparison.cells]
+        count = comparison.states.counts[comparison.cells]
         distance = np.zeros(len(count))
         for block, energy in comparison.window.energy.items():
             noise = self.noise[block] if isinstance(self.noise, Mapping) else self.noise
@@ -135,9 +135,10 @@ class Direction:
     threshold: float = 0.2  # the cosine at which an event and clutter are equally likely
 
     def __call__(self, comparison: Comparison) -> Floats:
-        cosines, energy, strangeness = {}, comparison.window.energy, np.zeros(1)
+        cosines, energy = {}, comparison.window.energy
+        strangeness: Floats = np.zeros(1)
         for block, stories in comparison.window.blocks.items():
-            if sparse.issparse(stories):
+            if is_sparse(stories):
                 stories = stories[comparison.rows]
                 terms = _cosine_terms(comparison, stories, comparison.states.totals[block])
                 cosines[block] = sum_rows(terms, stories)

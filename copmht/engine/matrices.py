@@ -29,19 +29,23 @@ class Blocks(dict[str, Matrix]):
         return Blocks({name: stack_rows([matrix, below[name]]) for name, matrix in self.items()})
 
 
+def is_sparse(matrix: Matrix) -> bool:
+    return sparse.issparse(matrix)
+
+
 def stack_rows(matrices: Sequence[Matrix]) -> Matrix:
-    if sparse.issparse(matrices[0]):
+    if is_sparse(matrices[0]):
         return sparse.vstack(matrices, format="csr")
     return np.concatenate(matrices)
 
 
 def zero_rows(rows: int, like: Matrix) -> Matrix:
     shape = (rows, like.shape[1])
-    return (csr_array if sparse.issparse(like) else np.zeros)(shape, dtype=like.dtype)
+    return (csr_array if is_sparse(like) else np.zeros)(shape, dtype=like.dtype)
 
 
 def dense(matrix: Matrix) -> Floats:
-    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
+    return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix)
 
 
 def fixed_rows(columns: Ints, values: Floats, width: int) -> Matrix:
@@ -84,7 +88,7 @@ def above(matrix: Matrix, floor: float) -> Matrix:
 
 def entries_above(matrix: Matrix, floor: float) -> tuple[Ints, Ints, Floats]:
     """Row, column and value of the entries above a positive floor."""
-    if sparse.issparse(matrix):
+    if is_sparse(matrix):
         high = np.flatnonzero(matrix.data > floor)
         rows = np.searchsorted(matrix.indptr, high, "right") - 1
         return rows, matrix.indices[high], matrix.data[high]
@@ -101,14 +105,14 @@ def best_in_groups(groups: Ints, scores: Floats, count: int) -> tuple[Ints, Ints
 
 
 def squared_norms(matrix: Matrix) -> Floats:
-    if sparse.issparse(matrix):
+    if is_sparse(matrix):
         return sum_rows(matrix.data**2, matrix)
     return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
 
 
 def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
     factors = factors.astype(matrix.dtype)
-    if sparse.issparse(matrix):
+    if is_sparse(matrix):
         return with_values(matrix, matrix.data * per_entry(factors, matrix))
     return matrix * factors[:, None]
 
@@ -121,7 +125,7 @@ def unit_rows(matrix: Matrix) -> Matrix:
 
 def row_dots(left: Matrix, left_rows: Ints, right: Matrix, right_rows: Ints) -> Floats:
     """`left[left_rows[i]] . right[right_rows[i]]` for each i. Put the sparser matrix first."""
-    if sparse.issparse(left):
+    if is_sparse(left):
         picked = left[left_rows]
         return sum_rows(picked.data * values_at(picked, right, right_rows), picked)
     dots = np.empty(len(left_rows), np.result_type(left, right))

@@ -41,7 +41,7 @@ def stories_per_step(window: Window) -> Floats:
     """(2, T)"""
     steps = len(window.hours)
     counts = np.bincount(window.domain * steps + window.step, window.evidence, 2 * steps)
-    return counts.reshape(2, steps)
+    return np.asarray(counts, float).reshape(2, steps)
 
 
 def faded(counts: Floats, remembered: Floats, window: Window, memory: Memory) -> Floats:

@@ -116,7 +116,7 @@ class Window:
         self.candidates[rows] = candidates
 
     def renumber(self, target: Ints) -> Mask:
-        """Move each event m to `target[m]`, adding up weights that meet. Returns rows that lost one."""
+        """Move each event m to `target[m]`, adding up weights that meet. Returns the rows upset."""
         moved = np.append(target, NONE)[self.candidates].astype(np.int32)
         lost = (moved == NONE) & (self.candidates != NONE)
         ordered = np.sort(moved, axis=1)

@@ -3,7 +3,6 @@
 from itertools import pairwise
 
 import numpy as np
-from scipy import sparse
 
 from copmht.blocks import FeatureSpace
 from copmht.engine.likelihoods import Direction, blend, emphasis, other_names
@@ -15,6 +14,7 @@ from copmht.engine.matrices import (
     above,
     best_in_groups,
     entries_above,
+    is_sparse,
     row_dots,
     squared_norms,
 )
@@ -85,9 +85,9 @@ def founders(population: Population, seeds: Ints, others: Ints, coupled: bool) -
 
 def _shortlist(queries: Matrix, keys: Matrix, count: int) -> tuple[Ints, Ints]:
     """Pairs of a query and one of its nearest keys, by query."""
-    if sparse.issparse(queries):
+    if is_sparse(queries):
         queries = above(queries, TELLING)
-    size = max(1, SCORES_AT_ONCE // max(keys.shape[0], 1)) * (32 if sparse.issparse(keys) else 1)
+    size = max(1, SCORES_AT_ONCE // max(keys.shape[0], 1)) * (32 if is_sparse(keys) else 1)
     pairs = [(np.zeros(0, int), np.zeros(0, int))]
     for start in range(0, queries.shape[0], size):
         key, query, score = entries_above(keys @ queries[start : start + size].T, SHORTLIST)

@@ -14,7 +14,7 @@ OLD_PHOTO = 3 * DAY  # taken this long before it was published, it shows somethi
 UNTOLD, FINAL = -1, -2  # in place of the event that a story was last published with
 
 
-class Entry(Struct):
+class Entry(Struct, gc=False):
     story: Story
     duplicate_of: str | None = None
     late: bool = False

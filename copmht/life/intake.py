@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from copmht.blocks import FeatureSpace
-from copmht.engine.matrices import Blocks, Floats, Matrix, stack_rows, unit_rows
+from copmht.engine.matrices import Blocks, Floats, Matrix, is_sparse, stack_rows, unit_rows
 from copmht.engine.window import NONE, Window
 from copmht.life.entry import Entry
 
@@ -56,7 +56,7 @@ def _max_pooled(blocks: Blocks, groups: list[list[int]], count: int) -> Blocks:
 
 
 def _strongest(rows: Matrix) -> Matrix:
-    if sparse.issparse(rows):
+    if is_sparse(rows):
         return sparse.csr_array(rows.max(axis=0).reshape(1, -1))
     # Centred features have signs, and a plain maximum would push every pool the same way.
     return np.take_along_axis(rows, np.abs(rows).argmax(axis=0, keepdims=True), axis=0)

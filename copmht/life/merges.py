@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from copmht.engine.matrices import (
     Floats,
@@ -12,6 +11,7 @@ from copmht.engine.matrices import (
     above,
     dense,
     entries_above,
+    is_sparse,
     row_dots,
     squared_norms,
     unit_rows,
@@ -25,7 +25,8 @@ SHARED_NAMES = 0.1  # the cosine from which two components no longer go by diffe
 UNRELATED = -20.0  # log odds
 
 # A logistic model, fitted to pairs of components in labelled streams (docs/method.md).
-BIAS, OVERLAP, LOG_SIZE, LOG_SHARE, OUT_OF_STEP, RIVAL_NAMES = 1.2, 18.0, -1.2, 0.6, -0.7, -8.0
+BIAS, OVERLAP, RIVAL_NAMES = 1.2, 18.0, -8.0
+LOG_SIZE, LOG_SHARE, OUT_OF_STEP = -1.2, 0.6, -0.7
 
 
 def same_event_odds(profiles: Profiles, events: Ints, coupled: bool) -> tuple[Ints, Ints, Floats]:
@@ -60,7 +61,7 @@ def _rivalry(profiles: Profiles, first: Ints, second: Ints) -> Floats:
 
 def _overlaps(directions: Matrix, events: Ints) -> tuple[Ints, Ints, Floats]:
     """The Bhattacharyya coefficient of word shares: many shared words beat one shared name."""
-    if sparse.issparse(directions):
+    if is_sparse(directions):
         kept = above(directions, FAINT)
         roots = unit_rows(with_values(kept, np.sqrt(np.abs(kept.data))))
         second, first, overlap = entries_above(roots @ roots[events].T, MIN_OVERLAP)

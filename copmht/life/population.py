@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from copmht.engine.dynamics import RandomWalk
 from copmht.engine.folding import fold
@@ -17,6 +16,7 @@ from copmht.engine.matrices import (
     Mask,
     Matrix,
     above,
+    is_sparse,
     membership,
     scale_rows,
     with_values,
@@ -56,7 +56,7 @@ def key_block(blocks: Blocks) -> str:
 def names(blocks: Blocks) -> Matrix:
     """The names among the words; without words, the whole key block."""
     keys = blocks[key := key_block(blocks)]
-    if key != "words" or not sparse.issparse(keys):
+    if key != "words" or not is_sparse(keys):
         return keys
     return above(with_values(keys, keys.data * is_name(keys)), 0)
 
@@ -109,7 +109,8 @@ class Population:
 
     def _sum_by_event(self, window: Window, values: Floats) -> Floats:
         weighted = (window.shares * values[:, None]).ravel()
-        return np.bincount(window.candidates.ravel() + 1, weighted, len(self.events) + 1)[1:]
+        sums = np.bincount(window.candidates.ravel() + 1, weighted, len(self.events) + 1)
+        return np.asarray(sums[1:], float)
 
     def add_events(self, count: int, hour: float) -> Ints:
         old = len(self.events)

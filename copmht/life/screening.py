@@ -5,7 +5,6 @@ from functools import reduce
 from operator import add
 
 import numpy as np
-from scipy import sparse
 
 from copmht.engine.em import Model
 from copmht.engine.likelihoods import emphasis, flatten
@@ -18,6 +17,7 @@ from copmht.engine.matrices import (
     above,
     best_in_groups,
     entries_above,
+    is_sparse,
     scale_rows,
     unit_rows,
     with_values,
@@ -93,7 +93,7 @@ def _offer_partners(model: Model, window: Window, changed: Mask, rows: Ints) -> 
 
 def _columns(totals: Matrix) -> Matrix:
     """(width, events) the directions that `Direction` compares stories with."""
-    if sparse.issparse(totals):
+    if is_sparse(totals):
         return above(unit_rows(with_values(totals, flatten(totals.data))), FAINT).T.tocsr()
     return unit_rows(totals).T
 

@@ -15,6 +15,7 @@ from copmht.results import (
     Activity,
     Alert,
     Assignment,
+    Change,
     EventChange,
     Place,
     Result,
@@ -101,7 +102,7 @@ class Publisher:
         del self.record.chronicles[serial]
         self.change(serial, "ended")
 
-    def change(self, serial: int, change: Any, **details: str | None) -> None:
+    def change(self, serial: int, change: Change, **details: Any) -> None:
         self._changes.append(EventChange(*self._head, event_id(serial), change, **details))
         self.changed.add(serial)
 

@@ -1,10 +1,9 @@
 """The model's side of `state` results."""
 
 import numpy as np
-from scipy import sparse
 
 from copmht.engine.dynamics import RandomWalk
-from copmht.engine.matrices import Blocks, Matrix, scale_rows
+from copmht.engine.matrices import Blocks, Matrix, is_sparse, scale_rows
 from copmht.engine.priors import stories_per_step
 from copmht.engine.synthetic import Synthetic
 from copmht.life.population import Population
@@ -31,7 +30,7 @@ def publish_states(
     else:
         variances, priors = 1 / memory.count[events], np.zeros((len(events), 2))
         if with_vectors:
-            means = memory.totals.take((2 * events[:, None] + [0, 1]).ravel())
+            means = memory.totals.take((2 * events[:, None] + np.arange(2)).ravel())
     means = means.map(lambda totals: scale_rows(totals, variances.ravel()))
 
     figures = serials[events].tolist(), priors.round(5).tolist(), variances.round(5).tolist()
@@ -44,7 +43,7 @@ def publish_states(
 
 
 def _vector(means: Matrix, row: int) -> dict[str, list[float]]:
-    if sparse.issparse(means):
+    if is_sparse(means):
         words = means[[row]].sorted_indices()
         return {"columns": words.indices.tolist(), "values": words.data.tolist()}
     return {"values": means[row].tolist()}

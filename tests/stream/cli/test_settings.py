@@ -25,7 +25,9 @@ def run(tmp_path, monkeypatch):
 
     def invoke(*arguments, **env):
         outcome = CliRunner().invoke(main, ["results", "--follow", *arguments], env=env)
-        return outcome.exception.args[0] if isinstance(outcome.exception, Opened) else outcome.stderr
+        return (
+            outcome.exception.args[0] if isinstance(outcome.exception, Opened) else outcome.stderr
+        )
 
     return invoke
 
@@ -61,7 +63,9 @@ def test_a_wrong_setting_is_named(run, toml, complaint):
     assert complaint in run()
 
 
-@pytest.mark.parametrize(("text", "seconds"), [("90", 90), ("5m", 300), ("1.5h", 5400), ("2d", 172800)])
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("90", 90), ("5m", 300), ("1.5h", 5400), ("2d", 172800)]
+)
 def test_durations(run, text, seconds):
     assert run("--retention", text).retention == seconds
 
@@ -78,6 +82,16 @@ def test_help_loads_no_heavy_library():
         "print(*sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
-    heavy = {"numpy", "scipy", "sklearn", "onnxruntime", "cv2", "kafka", "httpx", "starlette", "rich"}
+    heavy = {
+        "numpy",
+        "scipy",
+        "sklearn",
+        "onnxruntime",
+        "cv2",
+        "kafka",
+        "httpx",
+        "starlette",
+        "rich",
+    }
     assert "track" in done.stdout
     assert not heavy & set(done.stdout.split())

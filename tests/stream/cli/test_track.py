@@ -116,7 +116,9 @@ def test_one_file_per_domain_is_merged_when_the_first_is_not_flushed(file, track
 def test_given_events_are_in_force_from_the_first_story(tmp_path):
     file = write_stories(tmp_path / "s.jsonl", 90, domain="news", watch="desk")
     example = json.loads(file.read_text().splitlines()[0])["vector"]
-    (events := tmp_path / "events.jsonl").write_text(json.dumps({"name": "Fire", "vector": example}))
+    (events := tmp_path / "events.jsonl").write_text(
+        json.dumps({"name": "Fire", "vector": example})
+    )
     found = records(copmht("track", file, "--events", events, "--no-discover"))
     (born,) = [record for record in found if record["type"] == "event"]
     assert (born["name"], born["watch"], born["time"]) == ("Fire", "desk", found[0]["time"])

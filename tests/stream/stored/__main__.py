@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 
 from stream.consumer.checkpoint import FORMAT
 from stream.sending import send
-from tests.stream.helpers import consume, consumer_of, embedded
+from tests.stream.helpers import consume, embedded
 from tests.stream.stored import BEFORE, FOLDER
 
 target = FOLDER / f"format-{FORMAT}.db"
