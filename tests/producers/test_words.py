@@ -40,10 +40,9 @@ def test_a_name_outweighs_an_ordinary_word_and_has_an_odd_column():
 
 
 def test_words_are_shown_as_written():
-    assert set(WORDS.describe("Ash over São Tomé #MountKarra").words) == {
+    assert set(WORDS.describe("Ash over Zürich #MountKarra").words) == {
         "Ash",
-        "São",
-        "Tomé",
+        "Zürich",
         "MountKarra",
     }
 
