@@ -21,6 +21,7 @@ from copmht.life.profiles import DAILY, FORTNIGHTLY, HOURLY, Profiles
 
 FAINT = 0.04  # words that only a few of a large event's stories use
 MIN_OVERLAP = 0.04
+FEW = 8  # stories; with short steps every newborn is tiny, which makes it no likelier a facet
 SHARED_NAMES = 0.1  # the cosine from which two components no longer go by different names
 UNRELATED = -20.0  # log odds
 
@@ -43,7 +44,10 @@ def same_event_odds(profiles: Profiles, events: Ints, coupled: bool) -> tuple[In
     odds = (
         BIAS
         + OVERLAP * overlap
-        + LOG_SIZE * np.log(count[small])  # more stories, more proof that the difference is real
+        + LOG_SIZE
+        * np.log(
+            np.maximum(count[small], FEW)
+        )  # more stories, more proof that the difference is real
         + LOG_SHARE * np.log(profiles.share[large, HOURLY])  # a big event now has many facets
         + OUT_OF_STEP * np.abs(momentum[small] - momentum[large])  # facets rise and fall together
         + RIVAL_NAMES * _rivalry(profiles, first, second)  # a fire here and a fire there
