@@ -11,9 +11,9 @@ from copmht.settings import HOUR
 Reason = Literal["new", "surge", "corroborated", "watched"]
 
 NEW_EVIDENCE = 3  # outlets
-POST = 0.6  # of an outlet, for a post of the last day or so
+POST = 0.5  # of an outlet, for a post of the last day or so
 # An event that is nearly part of a known one needs more: this much for each unit of log odds.
-FACET_ODDS, FACET_EVIDENCE = -2.2, 12
+FACET_ODDS, FACET_EVIDENCE = -3.5, 3
 CONFIRMING_WITNESSES = 2
 SURGE_WITNESSES = 10  # in about an hour
 SURGE_FACTOR = 4  # over the rate of the day before

@@ -32,7 +32,8 @@ def test_a_trickle_of_posts_is_no_alert_but_a_burst_is():
 def test_sensitivity_sets_the_evidence_needed():
     assert reasons(burst("fire", 0, 4), sensitivity=0.5) == []
     assert reasons(burst("fire", 0, 6), sensitivity=0.5) == ["new"]
-    assert reasons(burst("fire", 0, 3, "social"), sensitivity=2) == ["new"]
+    assert reasons(burst("fire", 0, 4, "social")) == []
+    assert reasons(burst("fire", 0, 4, "social"), sensitivity=2) == ["new"]
 
 
 def test_the_second_domain_corroborates_once():
