@@ -1,7 +1,7 @@
 """B-cubed F1 on labelled streams: ours by default, each peer at its best setting for the stream.
 
 \b
-python -m benchmarks.quality FILE... [--peers] [--ablation]
+python -m benchmarks.quality FILE... [--peers] [--ablation] [--live]
 """
 
 from collections.abc import Callable, Iterator
@@ -59,6 +59,13 @@ def ours(stream: Stream, ablation: Ablation) -> float:
         return stream.f1_of_results(replay((s for s in stories if s.features), settings))
 
 
+def live(stream: Stream, delay: float) -> float:
+    """At the live step, with each story arriving up to `delay` seconds late."""
+    arrivals = stream.times + np.random.default_rng(0).uniform(0, delay, len(stream.stories))
+    stories = (stream.stories[index] for index in np.argsort(arrivals, kind="stable"))
+    return stream.f1_of_results(replay(stories, Settings()))
+
+
 def fsd(stream: Stream) -> Iterator[Any]:
     for days in (1, 7, 30):
         neighbours = peers.nearest_earlier(stream.embeddings, stream.times, days * DAY)
@@ -79,8 +86,11 @@ PEERS: dict[str, Callable[[Stream], Any]] = {
 @click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
 @click.option("--peers", "with_peers", is_flag=True, help="Also run the peers (the bench extra).")
 @click.option("--ablation", is_flag=True, help="Also run the tracker without each of its parts.")
+@click.option("--live", "at_live_step", is_flag=True, help="Also run at the live step, and late.")
 @click.option("--at-least", multiple=True, type=float, help="Fail below this F1; once per file.")
-def main(files: list[Path], with_peers: bool, ablation: bool, at_least: list[float]) -> None:
+def main(
+    files: list[Path], with_peers: bool, ablation: bool, at_live_step: bool, at_least: list[float]
+) -> None:
     streams = [load(path) for path in files]
 
     def row(name: str, measure: Callable[[Stream], float]) -> list[float]:
@@ -90,6 +100,8 @@ def main(files: list[Path], with_peers: bool, ablation: bool, at_least: list[flo
 
     click.echo("| F1 | " + " | ".join(stream.name for stream in streams) + " |")
     scores = row("copmht", partial(ours, ablation=Ablation()))
+    for minutes in (0, 15) if at_live_step else ():
+        row(f"live step, up to {minutes} minutes late", partial(live, delay=60 * minutes))
     for name, part in ABLATIONS.items() if ablation else ():
         row(name, partial(ours, ablation=part))
     for name, peer in PEERS.items() if with_peers else ():
