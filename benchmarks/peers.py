@@ -37,22 +37,24 @@ def threads(nearest: Ints, cosine: Floats, threshold: float) -> Ints:
     return labels
 
 
-def centroids(vectors: Floats, times: Floats, threshold: float, span: float = 86400) -> Ints:
+def centroids(vectors: Floats, times: Floats, threshold: float, span: float, size: int) -> Ints:
     """One pass: a story joins the nearest running mean, or starts one.
 
-    Means are refreshed once a block, and one that stayed a single story for `span` is dropped.
+    Means are refreshed every `size` stories. One that stays a single story for `span` is dropped.
     """
     labels = np.arange(len(vectors))
     names, sums, sizes = labels[:0], vectors[:0], labels[:0]
-    for start in range(0, len(vectors), BLOCK // 4):
-        rows = np.arange(start, min(start + BLOCK // 4, len(vectors)))
+    for start in range(0, len(vectors), size):
+        rows = np.arange(start, min(start + size, len(vectors)))
         block = vectors[rows]
-        scores = np.hstack([block @ sums.T / np.linalg.norm(sums, axis=1), block @ block.T])
-        scores[:, len(names) :][np.triu_indices(len(rows))] = -1
-        best = scores.argmax(axis=1)
-        slot = len(names) + np.arange(len(rows))
-        for row in np.flatnonzero(scores[np.arange(len(rows)), best] > threshold):
-            slot[row] = best[row] if best[row] < len(names) else slot[best[row] - len(names)]
+        scores = np.c_[block @ unit_rows(sums).T, np.full(len(rows), -1, block.dtype)]
+        slot = scores.argmax(axis=1)
+        alone = np.flatnonzero(scores.max(axis=1) <= threshold)
+        alike, founders = block[alone] @ block[alone].T, np.zeros(len(alone), bool)
+        for index, row in enumerate(alone):  # it may still join a mean that began in this block
+            best = (among := alike[index] * founders).argmax()
+            founders[index] = among[best] <= threshold
+            slot[row] = len(names) + (row if founders[index] else alone[best])
         names, sums, sizes = np.r_[names, rows], np.r_[sums, 0 * block], np.r_[sizes, 0 * rows]
         np.add.at(sums, slot, block)
         np.add.at(sizes, slot, 1)

@@ -75,7 +75,7 @@ def fsd(stream: Stream) -> Iterator[Any]:
 PEERS: dict[str, Callable[[Stream], Any]] = {
     "FSD": fsd,
     "one-pass centroids": lambda s: map(
-        partial(peers.centroids, s.embeddings, s.times, span=7 * DAY), THRESHOLDS[:8]
+        partial(peers.centroids, s.embeddings, s.times, span=7 * DAY, size=8), THRESHOLDS[1:7]
     ),
     "DBSTREAM": lambda s: map(partial(peers.dbstream_offline, s.embeddings), (0.7, 0.85, 1.0)),
     "UMAP + HDBSCAN (offline)": lambda s: peers.umap_hdbscan(s.embeddings, (8, 20, 50, 120)),

@@ -91,7 +91,7 @@ def compare(ours: Run, stream: Stream, vectors: Floats, threshold: float) -> Non
     _, seconds = timed(lambda: peers.nearest_earlier(vectors, times, DAY, first))
     rate = (len(vectors) - first) / seconds
     click.echo(f"FSD: {rate:,.0f} stories/s; copmht is {ours.rate / rate:.2f} times as fast")
-    labels, seconds = timed(lambda: peers.centroids(vectors, times, threshold, span=HOUR))
+    labels, seconds = timed(lambda: peers.centroids(vectors, times, threshold, span=HOUR, size=256))
     click.echo(
         f"one-pass centroids: {len(vectors) / seconds:,.0f} stories/s, F1 {stream.f1(labels):.3f}; "
         f"copmht is {ours.rate * seconds / len(vectors):.2f} times as fast"
