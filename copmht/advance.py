@@ -27,7 +27,7 @@ Steps = TypeVar("Steps", int, Floats)
 
 class Advance:
     def __init__(self, model: Model, settings: Settings, standing: Standing, step: int) -> None:
-        self.model, self.settings, self.standing, self.step = model, settings, standing, step
+        self.model, self.settings, self.standing = model, settings, standing
         self.population, self.walk = standing.population, RandomWalk(settings.drift)
         self.hour, self.leaving_hour = self._end(step), self._end(step - settings.window_steps + 1)
         self.oldest_hour = max(self.leaving_hour, self.population.memory.hour)

@@ -156,10 +156,9 @@ class Tracker:
         saved = self._saved
         steps = list(saved.waiting)
         if saved.closed is not None:
-            due = saved.standing.next_due(self.settings)
             if saved.edits or saved.follows:
                 steps.append(saved.closed + 1)
-            elif due < math.inf:
+            elif (due := saved.standing.next_due(self.settings)) < math.inf:
                 steps.append(max(saved.closed + 1, math.ceil(due / saved.step - 1e-6) - 1))
         return min(steps, default=None)
 

@@ -9,7 +9,6 @@ from copmht.engine.matrices import (
     Mask,
     Matrix,
     above,
-    dense,
     entries_above,
     is_sparse,
     row_dots,
@@ -40,14 +39,12 @@ def same_event_odds(profiles: Profiles, events: Ints, coupled: bool) -> tuple[In
 
     small = np.where(count[first] < count[second], first, second)
     large = first + second - small
+    size = np.maximum(count[small], FEW)
     momentum = np.log((profiles.mass[:, DAILY] + 0.5) / (profiles.mass[:, FORTNIGHTLY] + 0.5))
     odds = (
         BIAS
         + OVERLAP * overlap
-        + LOG_SIZE
-        * np.log(
-            np.maximum(count[small], FEW)
-        )  # more stories, more proof that the difference is real
+        + LOG_SIZE * np.log(size)  # more stories, more proof that the difference is real
         + LOG_SHARE * np.log(profiles.share[large, HOURLY])  # a big event now has many facets
         + OUT_OF_STEP * np.abs(momentum[small] - momentum[large])  # facets rise and fall together
         + RIVAL_NAMES * _rivalry(profiles, first, second)  # a fire here and a fire there
@@ -70,7 +67,7 @@ def _overlaps(directions: Matrix, events: Ints) -> tuple[Ints, Ints, Floats]:
         roots = unit_rows(with_values(kept, np.sqrt(np.abs(kept.data))))
         second, first, overlap = entries_above(roots @ roots[events].T, MIN_OVERLAP)
     else:  # with no words to go by, the cosine's cube is on about the same scale
-        cubes = dense(directions @ directions[events].T) ** 3
+        cubes = (directions @ directions[events].T) ** 3
         second, first, overlap = entries_above(cubes, MIN_OVERLAP)
     return events[first], second, overlap
 
