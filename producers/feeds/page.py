@@ -13,6 +13,10 @@ class FeedError(Exception):
     """A reply holds no stories. The message says why, in one line, without the URL."""
 
 
+class TooSlow(FeedError):
+    """Parsing was given up."""
+
+
 @dataclass(frozen=True)
 class Page:
     stories: list[Story]  # in the reply's order; an undated one has the time UNDATED

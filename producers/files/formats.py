@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from typing import Literal, NamedTuple
 
 from producers.errors import InputError
-from producers.feeds.parse import is_feed
 from producers.files.json_rows import document_rows, line_rows, unwrapped
 from producers.files.rows import Row
 from producers.files.table_rows import table_rows
@@ -25,6 +24,12 @@ _UNREADABLE = {
     b"\xfe\xff": "UTF-16; save it as UTF-8",
     b"\x1f\x8b": "compressed; unpack it, or pipe it in with zcat",
 }
+_FEED = re.compile(
+    rb"(\xef\xbb\xbf)?\s*(<[?!a-zA-Z]|jsonFlickr\w+\("
+    rb'|\{\s*"photos"\s*:\s*\{|\{\s*"stat"\s*:\s*"(ok|fail)"'
+    rb'|\{[^\[]*"generator"\s*:\s*"[^"]*flickr[^\[]*"items"\s*:\s*\[)'
+    rb"|\xff\xfe<\x00|\xfe\xff\x00<"
+)
 
 
 class File(NamedTuple):
@@ -74,6 +79,11 @@ def explained(name: str) -> Iterator[None]:
         raise InputError(f"{name}: not UTF-8 text; save it as UTF-8") from None
     except InputError as error:
         raise error if str(error).startswith(name) else InputError(f"{name}: {error}") from None
+
+
+def is_feed(start: bytes) -> bool:
+    """Whether a file that starts so is XML or one of Flickr's JSON replies."""
+    return bool(_FEED.match(start))
 
 
 def format_of(file: File) -> Format:

@@ -9,8 +9,7 @@ from msgspec.structs import replace
 from copmht.records import Story, StoryError
 from producers.dates import AmbiguousDate, DateOrder, shown_order
 from producers.errors import InputError
-from producers.feeds.page import FeedError
-from producers.feeds.parse import read_saved_feed
+from producers.feeds.page import FeedError, TooSlow
 from producers.files.formats import File, explained, find_files, format_of, read_rows
 from producers.files.rows import BadLine, Row
 from producers.stories import NO_DEFAULTS, Defaults, Fields, stated_id, to_story, whole_text
@@ -42,21 +41,26 @@ def read_texts(paths: Iterable[str | Path]) -> Iterator[str]:
     for file in find_files(paths):
         with explained(file.name):
             if format_of(file) == "feed":
-                yield from (whole_text(item.story) for item in _feed_items(file, NO_DEFAULTS))
+                items = _feed_items(file, NO_DEFAULTS)
+                yield from (whole_text(item.story) for item in items if isinstance(item, Item))
                 continue
             for _, fields in read_rows(file, [("text", "title")]):
                 if not isinstance(fields, StoryError):
                     yield f"{fields.get('title') or ''}\n{fields.get('text') or ''}"
 
 
-def _feed_items(file: File, defaults: Defaults) -> Iterator[Item]:
+def _feed_items(file: File, defaults: Defaults) -> list[Item | BadLine]:
+    from producers.feeds.saved import read_saved_feed  # slow to import, and seldom needed
+
     if file.path.stat().st_size > MAX_FEED_BYTES:
         raise InputError(f"over the limit of {MAX_FEED_BYTES >> 20} MiB for a feed")
     try:
         stories = read_saved_feed(file.path.read_bytes())
+    except TooSlow as error:  # its publisher's doing, so the other files go on
+        return [BadLine(file.name, 1, str(error))]
     except FeedError as error:
         raise InputError(str(error)) from None
-    return (Item(replace(story, watch=defaults.watch), {}) for story in stories)
+    return [Item(replace(story, watch=defaults.watch), {}) for story in stories]
 
 
 def _story_rows(file: File, defaults: Defaults) -> Iterator[Row]:

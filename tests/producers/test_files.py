@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from copmht.records import Story
 from producers.dates import to_seconds
 from producers.errors import InputError
+from producers.feeds import apart
 from producers.files import BadLine, SortedStories, read_events, read_stories
 from producers.files.rows import MAX_ROW_BYTES
 from producers.stories import Defaults, to_story
@@ -77,6 +78,15 @@ def test_a_folder_gives_its_story_files_with_images_beside_each(tmp_path):
     first, second = read_stories([tmp_path], Defaults(watch="desk"))
     assert first.images == (str(tmp_path / "march/1.jpg"),)
     assert (second.title, second.time, second.watch) == ("Dam bursts", 10**9, "desk")
+
+
+def test_a_feed_that_would_take_hours_to_parse_is_rejected_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(apart, "PARSE_SECONDS", 1)
+    endless = saved(tmp_path, rss([item("a", extra=f"<author>{'a' * 10**6}</author>")]), "a.xml")
+    saved(tmp_path, rss([item("Dam bursts")]), "b.xml")
+    bad, story = read_stories([tmp_path])
+    assert bad == BadLine(str(endless), 1, "the feed could not be parsed within 2 s")
+    assert story.title == "Dam bursts"
 
 
 def test_bad_lines_are_reported_and_reading_goes_on(read):

@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from producers.feeds.page import FeedError
-from producers.feeds.parse import is_feed, parse_page, read_saved_feed
+from producers.feeds.parse import parse_page
+from producers.feeds.saved import read_saved_feed
+from producers.files.formats import is_feed
 from tests.feed_servers import Photo, flickr_atom, item, rss
 
 NOON = 1_800_014_400
