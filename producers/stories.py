@@ -85,12 +85,11 @@ def to_story(fields: object, defaults: Defaults = NO_DEFAULTS, folder: Path | No
     if not (title or text or images or features):
         raise StoryError("no text, title, usable image or vector")
     url, source = _name(fields, "url"), _name(fields, "source")
-    vector = [block.values.hex() for block in features.values()]
-    identity = canonical_url(url) if url else [time, source, title, text, written_images, vector]
     lat, lon = _degrees(fields, "lat", 90), _degrees(fields, "lon", 180)
     placed = lat is not None and lon is not None
     return Story(
-        id=_name(fields, "id") or xxh3_64_hexdigest(orjson.dumps(identity)),
+        id=_name(fields, "id")
+        or _made_id(url, [time, source, title, text, written_images], features),
         time=time,
         domain=_domain(fields, defaults),
         title=title,
@@ -145,10 +144,17 @@ def canonical_url(url: str) -> str:
     return page + (f"?{query}" if query else "") + fragment
 
 
+def _made_id(url: str | None, content: list[object], features: dict[str, Block]) -> str:
+    vector = [block.values.hex() for block in features.values()]
+    return xxh3_64_hexdigest(orjson.dumps(canonical_url(url) if url else [*content, vector]))
+
+
 def _is_missing(value: object) -> bool:
-    if isinstance(value, str):
-        return not value.strip()
-    return value is None or (isinstance(value, float) and math.isnan(value))
+    return (
+        value is None
+        or (isinstance(value, str) and not value.strip())
+        or (isinstance(value, float) and math.isnan(value))
+    )
 
 
 def _string(fields: Fields, key: str) -> str:
@@ -207,7 +213,8 @@ def _images(fields: Fields) -> list[str]:
 
 
 def _meta(fields: Fields) -> Any:
-    meta = fields.get("meta")
+    if (meta := fields.get("meta")) is None:
+        return None
     try:
         # Nested a little, as it will be inside a record: encoders have a limit on depth.
         encoded = orjson.dumps([[[[meta]]]])
@@ -230,7 +237,7 @@ def _vector(fields: Fields) -> dict[str, Block]:
         raise StoryError("vector is not a list of numbers")
     if len(vector) > MAX_VECTOR_WIDTH:
         raise StoryError(f"vector is over the limit of {MAX_VECTOR_WIDTH:,} numbers")
-    largest = float(np.finfo(np.float32).max)
-    if not all(abs(number) <= largest for number in vector):
+    values = np.array(vector)
+    if not (abs(values) <= float(np.finfo(np.float32).max)).all():
         raise StoryError("vector has a NaN, infinite or too large value")
-    return {"vector": dense_block(vector, "own", exact=True)}
+    return {"vector": dense_block(values, "own", exact=True)}

@@ -40,7 +40,7 @@ async def _wait(job: "AsyncResult[Any]", seconds: float) -> None:
     try:
         async with asyncio.timeout(seconds):
             while not job.ready():
-                await asyncio.sleep(0.001)
+                await asyncio.sleep(0.002)
     except TimeoutError:
         raise TooSlow(f"the feed could not be parsed within {seconds:.0f} s") from None
 

@@ -10,6 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from copmht.records import StoryError
 from producers.errors import InputError
 from producers.files.rows import MAX_ROW_BYTES, Row
@@ -113,10 +115,11 @@ def _fields(header: list[str], cells: list[str]) -> dict[str, Any] | StoryError:
         )
     filled = [(name, cell) for name, cell in zip(header, cells, strict=False) if cell.strip()]
     fields: dict[str, Any] = dict(filled)
-    for name in ("meta", "vector"):
+    # orjson is several times faster on numbers, but refuses the NaN that `meta` may hold.
+    for name, parse in (("meta", json.loads), ("vector", orjson.loads)):
         if fields.get(name, "").lstrip().startswith(("[", "{")):
             with suppress(ValueError, RecursionError):  # then it is plain text
-                fields[name] = json.loads(fields[name])
+                fields[name] = parse(fields[name])
     if "image" in fields:
         fields["image"] = [cell for name, cell in filled if name == "image"]
     return fields

@@ -57,7 +57,9 @@ def test_day_and_month_are_not_guessed():
     [
         ("yesterday", "not a date"),
         ("2024-02-30", "not a date"),
-        ("14:30", "lacks"),
+        ("14:30", "'14:30' lacks"),
+        ("15 March 2024 14:30 AM", "not a date"),
+        ("15 March 2024 24:30", "not a date"),
         ("March 2024", "lacks"),
         ("15 March 14:30", "lacks"),
         ("15 March 2024 14:30 IST", "time zone"),
@@ -79,6 +81,15 @@ def test_what_cannot_be_read_for_sure_is_refused(written, cause):
 def test_standard_forms_keep_the_moment_in_any_zone(seconds, quarters):
     moment = datetime.fromtimestamp(seconds, timezone(timedelta(minutes=15 * quarters)))
     assert to_seconds(moment.isoformat()) == to_seconds(format_datetime(moment)) == seconds
+
+
+@settings(derandomize=True, max_examples=300)
+@given(
+    st.datetimes(datetime(1970, 1, 1), datetime(2200, 1, 1), timezones=st.just(UTC)),
+    st.sampled_from(["%B %d, %Y %I:%M:%S.%f %p", "%H:%M:%S.%f %d/%m/%Y", "%I:%M:%S.%f%p %d %b %Y"]),
+)
+def test_every_time_of_day_is_kept(moment, spelling):
+    assert to_seconds(moment.strftime(spelling), "dmy") == moment.timestamp()
 
 
 @settings(derandomize=True, max_examples=300)
