@@ -101,6 +101,9 @@ def format_of(file: File) -> Format:
         return "table"
     if re.match(rb"\[\s*(\{|\]\s*$)|\{\s*\n\s*\"", start):
         return "document"
+    # An object around an array: its first line leaves the array open, or is all that we see.
+    if re.match(rb"\{.*\[\s*\n" if b"\n" in start else rb"\{.*:\s*\[\s*\{", start):
+        return "document"
     # JSON Lines have objects at the start of lines, even if the first line is broken.
     if re.search(rb'^\{\s*"', start, re.MULTILINE) or start.startswith(b"{"):
         return "lines"

@@ -50,6 +50,7 @@ FORMS = {
     "indented array": "\ufeff" + json.dumps(ROWS, indent=2),
     "indented objects": "\n".join(json.dumps(row, indent=2) for row in ROWS),
     "wrapped array": json.dumps({"count": 2, "stories": ROWS}, indent=1),
+    "wrapped by hand": '{"stories": [\n' + ",\n".join(LINES) + "\n]}",
     "commas": table(),
     "tabs": table(delimiter="\t", lineterminator="\n"),
     "semicolons": "\ufeffsep=;\r\n" + table(delimiter=";", quoting=csv.QUOTE_ALL),
@@ -78,6 +79,11 @@ def test_a_folder_gives_its_story_files_with_images_beside_each(tmp_path):
     first, second = read_stories([tmp_path], Defaults(watch="desk"))
     assert first.images == (str(tmp_path / "march/1.jpg"),)
     assert (second.title, second.time, second.watch) == ("Dam bursts", 10**9, "desk")
+
+
+def test_a_wrapped_array_on_one_line_may_be_longer_than_a_row(read):
+    rows = [row | {"notes": "x" * (MAX_ROW_BYTES // 2)} for row in ROWS]
+    assert read(json.dumps({"stories": rows})) == [to_story(row) for row in ROWS]
 
 
 def test_a_feed_that_would_take_hours_to_parse_is_rejected_alone(tmp_path, monkeypatch):
