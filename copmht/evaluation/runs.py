@@ -25,6 +25,7 @@ from copmht.settings import Settings
 from copmht.tracker import Tracker
 
 _ROUNDING = 1e-6  # of a sum of single-precision weights
+_NAMED = "label "  # or the tracker would take a label such as "e2" for an event's id
 
 
 class Discovery(Struct):
@@ -68,7 +69,7 @@ def retrieve(sample: Sample, settings: Settings, seeds: Mapping[str, list[Story]
         starts.setdefault(sample.labels.get(key(story)), int(story.time // settings.step))
     follows: dict[int, list[Follow]] = defaultdict(list)
     for label, examples in seeds.items():
-        follows[starts[label]] += [Follow(name=label, example=story) for story in examples]
+        follows[starts[label]] += [Follow(name=_NAMED + label, example=story) for story in examples]
     given = {key(story) for examples in seeds.values() for story in examples}
     stories = [story for story in sample.stories if key(story) not in given]
 
@@ -77,7 +78,9 @@ def retrieve(sample: Sample, settings: Settings, seeds: Mapping[str, list[Story]
     weights: dict[Key, dict[str, float]] = {}
     changes = []
     for results in _advances(tracker, stories, follows):
-        names |= {r.event: r.name for r in results if isinstance(r, EventChange) and r.name}
+        for result in results:
+            if isinstance(result, EventChange) and result.name:
+                names[result.event] = result.name.removeprefix(_NAMED)
         if tracker.take_reports():
             weights |= tracker.weights()
             changes.append([float(iteration.weight_change) for iteration in tracker.trace])

@@ -1,6 +1,6 @@
 """Labelled stories, and the views of them that the paper compares."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -59,6 +59,18 @@ class Sample:
             if story.link and story.features:
                 linked[story.link].append(story)
         return [group for group in linked.values() if len({s.domain for s in group}) > 1]
+
+    def links_weigh(self) -> bool:
+        """Whether links change a domain by itself, and not just its coupling to the other.
+
+        A link pools its stories, and takes a photo out of its photographer's batch.
+        """
+        linked = [story for story in self.stories if story.link is not None]
+        sizes = Counter((story.link, story.domain) for story in linked)
+        return any(
+            sizes[s.link, s.domain] > 1 or (s.domain == "social" and s.source is not None)
+            for s in linked
+        )
 
     def unlinked(self) -> "Sample":
         return Sample([replace(story, link=None) for story in self.stories], self.labels)

@@ -99,8 +99,7 @@ class Study:
         self._sample, self._settings, self._draws = sample, settings, draws
         self._paper = settings.model == "paper"
         self._tune = tune and self._paper
-        links = Counter((story.link, story.domain) for story in sample.stories if story.link)
-        self._pooled = max(links.values(), default=0) > 1
+        self._links_weigh = sample.links_weigh()
         self._paired = bool(sample.pairs())
         self._runner = runner or (lambda trials: [trial.run(sample) for trial in trials])
         self._outcomes: dict[Trial, Any] = {}
@@ -134,12 +133,17 @@ class Study:
         paired = bool(self._sample.view(view).pairs())
         rows = []
         for linked in [True, False] if paired else [True]:
-            ours, our_runs = self._tuned(view, linked, self._settings.coupling)
-            for domain in our_runs[0].map:
+            # The paper couples only through pairs: without them, CO-PMHT is PMHT.
+            coupled = not self._paper or (paired and linked)
+            ((first, *_),) = self._retrievals(view, linked, [replace(self._settings, coupling=0.0)])
+            for domain, chance in first.chance.items():
                 # Independent trackers can each have their own best R.
                 theirs, their_runs = self._tuned(view, linked, 0.0, domain)
-                if self._paper and not (paired and linked):  # then CO-PMHT is those trackers
-                    ours, our_runs = theirs, their_runs
+                ours, our_runs = (
+                    self._tuned(view, linked, self._settings.coupling)
+                    if coupled
+                    else (theirs, their_runs)
+                )
                 pmht, copmht = _map(their_runs, domain), _map(our_runs, domain)
                 noise = {"pmht": theirs.noise, "copmht": ours.noise}
                 rows.append(
@@ -147,7 +151,7 @@ class Study:
                         features=view,
                         links="none" if not paired else "kept" if linked else "removed",
                         domain=domain,
-                        chance=our_runs[0].chance[domain],
+                        chance=chance,
                         pmht=pmht,
                         copmht=copmht,
                         gain=copmht.mean / pmht.mean - 1,
@@ -208,12 +212,10 @@ class Study:
         return [self._outcomes[trial] for trial in trials]
 
     def _simplest(self, trial: Trial) -> Trial:
-        """The paper's model needs both links and lambda to couple: with either off, it is PMHT."""
-        if not self._paper:
-            return trial
-        if not (trial.linked and self._paired):
+        """One trial for all that must come out the same, so that it is run once."""
+        if self._paper and not (trial.linked and self._paired):
             trial = trial._replace(settings=replace(trial.settings, coupling=0.0))
-        if not (trial.settings.coupling or self._pooled):
+        if not (trial.settings.coupling or self._links_weigh):
             trial = trial._replace(linked=False)
         return trial
 

@@ -19,8 +19,7 @@ from copmht.records import Story, StoryError
 from copmht.tracker import MAX_FOLLOWED
 from producers.errors import InputError
 from producers.featurizer import Featurizer
-from producers.files import BadLine, find_files, read_items
-from producers.files.reader import Item
+from producers.files import BadLine, Item, find_files, read_items
 from producers.stories import Defaults
 from stream.replay import BATCH
 
@@ -52,8 +51,9 @@ def read_labelled(paths: Sequence[str], defaults: Defaults) -> Labelled:
             left_out += 1
         elif stories.setdefault(key(item.story), item.story) is item.story:
             watches.add(item.story.watch)
-            if (label := item.fields.get("label", "")) != "" and label == label:  # not NaN
-                labels[key(item.story)] = None if label in (None, "null") else str(label).strip()
+            label = item.fields.get("label", "")
+            if (name := "null" if label is None else str(label).strip()) not in ("", "nan"):
+                labels[key(item.story)] = None if name == "null" else name
     if len(watches) > 1:
         raise InputError(f"the stories are of {len(watches)} watches; evaluate one at a time")
     if not any(labels.values()):

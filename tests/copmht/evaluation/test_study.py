@@ -55,6 +55,14 @@ def test_clear_events_score_one_and_seeds_are_not_scored():
     assert outcome.confusion["news"].counts == [[29, 0, 0, 0], [0, 29, 0, 0], [0, 0, 29, 0]]
 
 
+def test_labels_may_look_like_the_trackers_own_ids():
+    sample = pairs()
+    names = {"a": "a", "b": "e1", "c": "e2"}
+    sample = Sample(sample.stories, {story: names[label] for story, label in sample.labels.items()})
+    outcome = retrieve(sample, PAPER, sample.seeds(0))
+    assert outcome.confusion["news"].counts == [[29, 0, 0, 0], [0, 29, 0, 0], [0, 0, 29, 0]]
+
+
 def test_labels_that_mean_nothing_score_as_chance():
     sample = pairs()
     mixed = np.random.default_rng(1).permutation(list(sample.labels.values())).tolist()
@@ -100,6 +108,22 @@ def test_the_passes_that_a_study_skips_would_give_the_same():
         for linked, coupling in [(False, 0.0), (False, 1.0), (True, 0.0)]
     )
     assert same == [pmht, pmht]
+
+
+@pytest.mark.parametrize("settings", [PAPER, Settings(step=HOUR, discover=False)])
+@pytest.mark.parametrize(("source", "passes"), [(None, 1), ("ann", 2)])
+def test_pmht_runs_with_and_without_links_only_where_they_change_it(settings, source, passes):
+    sample, settings, made = pairs(0.6), replace(settings, coupling=0.0), []
+    sample = Sample([replace(story, source=source) for story in sample.stories], sample.labels)
+
+    def runner(trials):
+        made.extend(trials)
+        return [trial.run(sample) for trial in trials]
+
+    for row in Study(sample, settings, draws=1, tune=False, runner=runner).findings().map:
+        alone = Trial("textual", row.links == "kept", settings, 0).run(sample)
+        assert row.pmht.mean == alone.map[row.domain]
+    assert len(made) == passes
 
 
 def test_the_sweep_of_lambda_runs_from_pmht_to_copmht():

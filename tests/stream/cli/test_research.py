@@ -100,6 +100,15 @@ def test_evaluate_needs_labels_and_takes_very_few():
     assert "1 events" in copmht("evaluate", "-", *QUICK, input=json.dumps(row | {"label": "a"}))
 
 
+def test_a_blank_label_is_no_label():
+    labels = ["a", "a", " ", "", float("nan"), None]
+    rows = [
+        {"time": t, "domain": "news", "vector": [1, t], "label": x} for t, x in enumerate(labels)
+    ]
+    given = json.loads(copmht("evaluate", "-", "--json", input=json.dumps(rows)))["input"]
+    assert (given["labelled"], given["events"]) == (3, 1)
+
+
 def test_topics_have_each_events_own_words(results):
     events = [json.loads(line) for line in copmht("topics", "-", input=results).splitlines()]
     words = [{word for topic in event["topics"] for word in topic["words"]} for event in events]
