@@ -14,8 +14,8 @@ from typing import Any
 import httpx
 
 USER_AGENT = "copmht (live event tracker)"
-MAX_BYTES = 20 * 2**20
-TIMEOUT_SECONDS = 20.0
+MAX_BYTES = 50 * 2**20  # these two are for an image; feeds set their own
+TIMEOUT_SECONDS = 10.0
 MAX_REDIRECTS = 5
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 
@@ -24,10 +24,6 @@ logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs URLs, and URLs h
 
 class DownloadError(Exception):
     """Why a download failed. The message never holds the URL, which may hold a key."""
-
-
-class Unreachable(DownloadError):
-    """No complete answer came: another try may work."""
 
 
 @dataclass(frozen=True)
@@ -84,11 +80,11 @@ async def fetch(
                 finally:
                     await response.aclose()
     except TimeoutError:
-        raise Unreachable(f"no complete answer within {timeout:g} s") from None
+        raise DownloadError(f"no complete answer within {timeout:g} s") from None
     except (httpx.InvalidURL, ValueError, OverflowError):
         raise DownloadError("not a valid address") from None
     except (httpx.HTTPError, OSError) as error:
-        raise Unreachable(f"the connection failed ({type(error).__name__})") from None
+        raise DownloadError(f"the connection failed ({type(error).__name__})") from None
     raise DownloadError(f"more than {MAX_REDIRECTS} redirects")
 
 

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
-from copmht.blocks import dense_block, sparse_block
+from copmht.blocks import dense_block
 from copmht.records import Block, Follow, Story
 from producers import centre
 from producers.errors import InputError
 from producers.files import read_texts
 from producers.settings import FeatureSettings
 from producers.stories import whole_text
-from producers.words import WIDTH, Words, clean
+from producers.words import Words, clean
 
 if TYPE_CHECKING:
     from producers.images.batch import Images
@@ -72,9 +72,8 @@ class Featurizer:
         block, words, signature = self._words.describe(_read(story))
         features = dict(story.features)
         wanted = not (features or self._tfidf or self.settings.of(story.domain) == "visual")
-        if wanted and whole_text(story):
-            # Text that says nothing, such as a bare link, is still a story: it joins no event.
-            features["words"] = block or sparse_block([], [], WIDTH, self._words.fingerprint)
+        if wanted and block:
+            features["words"] = block
         return replace(story, features=features, words=words, signature=signature)
 
     def _add_text(self, stories: list[Story]) -> None:

@@ -9,14 +9,14 @@ import httpx
 from msgspec import Struct
 from xxhash import xxh32_hexdigest
 
+from copmht.settings import DAY, HOUR
 from producers.download import DownloadError, fetch
 from producers.feeds.apart import parse_apart
 from producers.feeds.page import FeedError, Page
 
 MAX_FEED_BYTES = 10 * 2**20
 _PARSERS = 2
-_HOUR = 3600
-_LONGEST_PAUSE_SECONDS = 24 * _HOUR
+_LONGEST_PAUSE_SECONDS = DAY
 _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
 
 
@@ -32,7 +32,7 @@ class Manners(Struct):
     def spend(self, budget: str, per_hour: int) -> bool:
         """Counts one call, if the budget allows it."""
         now = time.time()
-        recent = self.calls[budget] = [t for t in self.calls.get(budget, ()) if t > now - _HOUR]
+        recent = self.calls[budget] = [t for t in self.calls.get(budget, ()) if t > now - HOUR]
         if len(recent) >= per_hour:
             return False
         recent.append(now)

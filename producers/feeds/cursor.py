@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest, xxh32_intdigest
 
 from copmht.records import Story
+from copmht.settings import DAY
 from producers.feeds.page import UNDATED
 
 MAX_PAGE = 10_000  # the newest items of a longer page are read; their hashes fit in one record
 _REMEMBERED = 300  # items beyond the current page: front pages rotate theirs
-_OLD_NEWS_SECONDS = 86400
+_OLD_NEWS_SECONDS = DAY
 
 
 class Cursor(Struct, kw_only=True):

@@ -13,9 +13,9 @@ from producers.feeds.text import one_line, plain, with_tags
 from producers.feeds.urls import web_url
 from producers.stories import canonical_url
 
-PHOTO_LINK = re.compile(r"/photos/(?P<owner>[^/]+)/(?P<id>\d+)")
 FEED_PREAMBLE = 2  # paragraphs: "X posted a photo" in the reader's language, and a thumbnail
 
+_PHOTO_LINK = re.compile(r"/photos/(?P<owner>[^/]+)/(?P<id>\d+)")
 # What cameras and upload tools write when the photographer wrote nothing.
 _CAMERA_WORD = re.compile(
     r"(?<!\S)(\S{1,80}\.(jpe?g|png|heic|tiff?|dng|iphone)"
@@ -115,7 +115,7 @@ def photo_story(
     lon: float | None,
 ) -> Story:
     """The same photo gives the same story, whichever of Flickr's formats brought it."""
-    photo = PHOTO_LINK.search(link)
+    photo = _PHOTO_LINK.search(link)
     own_tags = [tag for tag in tags if not _APP_TAG.fullmatch(tag)]
     name = author.removeprefix("nobody@flickr.com (")
     lat, lon = place(lat, lon)

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from copmht.records import Follow, Story
 from copmht.results import EventChange, Result, State
+from copmht.settings import HOUR
 from producers.feeds.client import Client
 from producers.feeds.cursor import Cursor
 from producers.feeds.settings import FeedSettings
@@ -24,10 +25,9 @@ from producers.feeds.sources import (
 from producers.feeds.store import Store
 from producers.feeds.text import as_tag
 
-_HOUR = 3600
 _KEYWORDS = 2  # one is too broad, and few photos have three
-_RISING_SECONDS = 6 * _HOUR  # after an event's last news
-_RECENT_PHOTO_SECONDS = 48 * _HOUR
+_RISING_SECONDS = 6 * HOUR  # after an event's last news
+_RECENT_PHOTO_SECONDS = 48 * HOUR
 _REPEAT_POLLS = 5  # between two look-ups of one event
 _MAX_LEADS = 200
 
@@ -74,7 +74,7 @@ class Lookups:
             and lead.asked <= now - _REPEAT_POLLS * settings.poll
         ]
         due.sort(key=lambda lead: lead.urgency(now), reverse=True)
-        share = math.ceil(settings.lookups_per_hour * settings.poll / _HOUR)
+        share = math.ceil(settings.lookups_per_hour * settings.poll / HOUR)
         pages = []
         for lead in due[:share]:
             if client.manners.spend(self.name, settings.lookups_per_hour):

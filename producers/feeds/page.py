@@ -7,6 +7,7 @@ from copmht.records import Story
 # Feeds that carry whole articles say what happened in their first lines.
 MAX_TITLE = 500
 MAX_TEXT = 2000
+UNDATED = 0.0  # in place of a time
 
 
 class FeedError(Exception):
@@ -22,9 +23,6 @@ class Page:
     stories: list[Story]  # in the reply's order; an undated one has the time UNDATED
     built: float | None = None  # when the feed says that it was written
     pages: int = 1  # of the whole search that this page belongs to
-
-
-UNDATED = 0.0
 
 
 def place(lat: float | None, lon: float | None) -> tuple[float, float] | tuple[None, None]:

@@ -8,6 +8,7 @@ from typing import Protocol
 from msgspec.structs import replace
 
 from copmht.records import Story
+from copmht.settings import HOUR
 from producers.feeds.client import Client
 from producers.feeds.cursor import Cursor
 from producers.feeds.page import FeedError, Page
@@ -21,7 +22,7 @@ _API_CALLS_PER_HOUR = 3400  # Flickr allows a key 3,600
 _API_PAGE = 500
 _API_RESULT_CAP = 4000
 _API_PAGES_PER_POLL = 2  # more would keep the news waiting for their photos' downloads
-_API_BACKLOG_SECONDS = 6 * 3600
+_API_BACKLOG_SECONDS = 6 * HOUR
 _API_OVERLAP_SECONDS = 900  # a photo may become searchable some time after its upload
 
 

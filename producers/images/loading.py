@@ -9,16 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from producers.download import DownloadError, download
+from producers.download import MAX_BYTES, DownloadError, download
 from producers.stories import is_web_url
 
 Picture = NDArray[np.uint8]  # height x width x RGB, at most SIDE pixels on a side
 
 SIDE = 256
-MAX_BYTES = 50 * 2**20
 MAX_PIXELS = 80_000_000
 FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "AVIF", "BMP", "TIFF")
-_TIMEOUT_SECONDS = 10
 
 # Pillow warns only about images that MAX_PIXELS refuses anyway.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -33,9 +31,7 @@ class ImageError(Exception):
 def fetch(image: str, *, allow_private: bool = False) -> bytes:
     try:
         if is_web_url(image):
-            return download(
-                image, allow_private=allow_private, max_bytes=MAX_BYTES, timeout=_TIMEOUT_SECONDS
-            )
+            return download(image, allow_private=allow_private)
         path = Path(image)
         if not path.is_file():  # also a pipe or a device, which might never end
             raise ImageError("unavailable", f"no file {image!r}")
