@@ -2,7 +2,7 @@
 
 Each story has its `story` result, a first assignment and a final one. Sizes follow Zipf's law, so
 the largest of 5,000 events holds about a tenth of all stories. A run at a tenth of the size comes
-first, and the last column is the ratio of the two.
+first, and the last column is the ratio of the two. Times are processor time, the client's included.
 """
 
 import statistics
@@ -93,23 +93,23 @@ def advances(events: int, stories: int) -> Iterator[list[Result]]:
 
 
 def timed(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
+    started = time.process_time()
     work()
-    return time.perf_counter() - started
+    return time.process_time() - started
 
 
 def serve(log: Log, folder: Path, start: str, paths: list[str]) -> dict[str, float]:
-    started = time.perf_counter()
+    started = time.process_time()
     with serving(log, WebSettings(port=0), folder) as url, httpx.Client(timeout=60) as client:
 
         def get(path: str) -> httpx.Response:
             return client.get(f"{url}/api/{path}").raise_for_status()
 
         get("events")
-        figures = {f"{start}: first answer, s": time.perf_counter() - started}
+        figures = {f"{start}: first answer, s": time.process_time() - started}
         while not get("status").json()["caught_up"]:
-            time.sleep(0.05)
-        figures[f"{start}: caught up, s"] = time.perf_counter() - started
+            time.sleep(0.25)
+        figures[f"{start}: caught up, s"] = time.process_time() - started
         for path in paths:
             times = [timed(lambda: get(path)) for _ in range(7)]  # noqa: B023
             figures[f"{path}: first, ms"] = 1000 * times[0]

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 EARTH_RADIUS_KM = 6371
 IN_TOWN_KM = 15
@@ -87,10 +88,11 @@ def towns_around(points: Sequence[tuple[float, float]], km: float) -> list[Named
     if not points:
         return []
     towns, tree = _towns()
-    near = tree.query_ball_point(on_sphere(*np.array(points).T), km)
+    near = tree.query_ball_point(on_sphere(*np.array(list(set(points))).T), km)
     rows = np.unique(np.concatenate(near).astype(int))
     chosen: list[NamedPlace] = []
     while len(rows) and len(chosen) < MOST_TOWNS_AROUND:
         chosen.append(towns[rows[0]])
-        rows = rows[np.linalg.norm(tree.data[rows] - tree.data[rows[0]], axis=1) > km / 5]
+        positions = tree.data.take(rows, axis=0)
+        rows = rows[cdist(positions[:1], positions)[0] > km / 5]
     return chosen

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Literal
 
 import regex
@@ -46,26 +47,32 @@ def _by_key() -> dict[str, list[NamedPlace]]:
     return places
 
 
+@lru_cache(maxsize=4096)  # an event's stories keep repeating the same few names
+def _names_in(run: str) -> list[tuple[str, str | None]]:
+    """Each known name, the longest first, with the word before it in this run of capitals."""
+    known = _by_key()
+    words = _LETTERS.findall(_HUMPS.sub(" ", run))
+    keys = [name_key(word) for word in words]
+    names = []
+    start = 0
+    while start < len(keys):
+        end = min(len(keys), start + LONGEST_NAME)
+        while end > start and (key := "".join(keys[start:end])) not in known:
+            end -= 1
+        if end > start:
+            names.append((key, words[start - 1] if start else None))
+        start = max(end, start + 1)
+    return names
+
+
 @lru_cache(maxsize=4096)  # a page asks about each text for its period, and for the whole event
 def _mentions(text: str) -> list[tuple[str, Setting]]:
-    """Each known name, the longest first, and what precedes it."""
-    known = _by_key()
     mentions: list[tuple[str, Setting]] = []
     for run in _RUN.finditer(text):
-        before = text[max(0, run.start() - 10) : run.start()].split()[-1:]
-        words = [*before, *_LETTERS.findall(_HUMPS.sub(" ", run[0]))]
-        keys = [name_key(word) for word in words]
-        start = len(before)
-        while start < len(keys):
-            end = min(len(keys), start + LONGEST_NAME)
-            while end > start and (key := "".join(keys[start:end])) not in known:
-                end -= 1
-            if end > start:
-                if start > 0 and words[start - 1].lower() in CUES:
-                    mentions.append((key, "cued"))
-                else:
-                    mentions.append((key, "alone" if start == len(before) else "in a name"))
-            start = max(end, start + 1)
+        for key, inside in _names_in(run[0]):
+            before = (inside or text[max(0, run.start() - 10) : run.start()]).split()
+            is_cued = before and before[-1].lower() in CUES
+            mentions.append((key, "cued" if is_cued else "in a name" if inside else "alone"))
     return mentions
 
 
@@ -74,13 +81,9 @@ def places_named_by(witnesses: Iterable[Iterable[str]]) -> list[tuple[NamedPlace
 
     Each witness is the texts of one source. A town hides the region and country that it lies in.
     """
-    named: Counter[str] = Counter()
-    settings: Counter[tuple[str, Setting]] = Counter()
-    for texts in witnesses:
-        mentions = {mention for text in texts for mention in _mentions(text)}
-        named.update({key for key, _ in mentions})
-        settings.update(mentions)
-
+    said = [{mention for text in texts for mention in _mentions(text)} for texts in witnesses]
+    named = Counter(key for mentions in said for key in {key for key, _ in mentions})
+    settings = Counter(chain.from_iterable(said))
     known = _by_key()
 
     def support(place: NamedPlace, count: int) -> int:

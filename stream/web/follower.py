@@ -5,6 +5,7 @@ import secrets
 import sqlite3
 import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -18,7 +19,8 @@ from stream.web.index import SCHEMA, Index
 
 logger = logging.getLogger(__name__)
 
-BATCH = 20_000  # results in one transaction while catching up
+# Story ids fall all over their index, so each commit of a backlog rewrites most of it.
+TRANSACTION_SECONDS = 3.0
 CHECK_SECONDS = 2.0  # between asking the log where it ends
 _LOG_ID = "web/log-id"
 
@@ -73,28 +75,26 @@ class Follower(threading.Thread):
             self._index.clear()  # the topic has been made anew
             return
         with ResultReader(self._log, start) as reader:
+
+            def reached() -> bytes:
+                return msgspec.json.encode(reader.positions)
+
             checked = 0.0
             while not self._stopping.is_set():
-                results = reader.poll(0.25)
-                while 0 < len(results) < BATCH and (more := reader.poll(0)):
-                    results += more
-                if results:
-                    reached = msgspec.json.encode(reader.positions)
-                    if not self._add(results, saved, reached):
+                if first := reader.poll(0.25):
+                    if not self._index.add(self._backlog(first, reader), saved, reached):
                         return
-                    saved = reached
+                    saved = reached()
                 if not self.caught_up or time.monotonic() > checked + CHECK_SECONDS:
-                    at_end = reader.caught_up()
-                    self.caught_up = at_end or (self.caught_up and len(results) < BATCH)
+                    self.caught_up = reader.caught_up() or self.caught_up
                     self.problem, checked = None, time.monotonic()
 
-    def _add(self, results: list[Result], start: bytes | None, end: bytes) -> bool:
-        try:
-            return self._index.add(results, start, end)
-        except (ValueError, OverflowError):  # someone else wrote to the topic: find that message
-            for result in results:
-                try:
-                    self._index.add([result], start, start)
-                except (ValueError, OverflowError) as error:
-                    logger.warning("The web view skipped a result: %s", error)
-            return self._index.add([], start, end)
+    def _backlog(self, results: list[Result], reader: ResultReader) -> Iterator[Result]:
+        """`results` and those that wait behind them, for as long as a transaction may last."""
+        deadline = time.monotonic() + TRANSACTION_SECONDS
+        while results:
+            yield from results
+            if time.monotonic() > deadline or self._stopping.is_set():
+                self.caught_up = False
+                return
+            results = reader.poll(0)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from sqlite3 import Row
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from stream.places import name_at, places_named_by
 from stream.places.gazetteer import on_sphere, towns_around
@@ -48,7 +49,7 @@ def place_of(stories: Sequence[Row]) -> Spot | None:
     if not geotags:
         return None
     points = on_sphere(*np.array(geotags).T)
-    return spot_at(*geotags[np.linalg.norm(points[:, None] - points, axis=2).sum(1).argmin()])
+    return spot_at(*geotags[cdist(points, points).sum(1).argmin()])
 
 
 def map_of(stories: Sequence[Row], path: Sequence[Spot]) -> Map:

@@ -1,12 +1,14 @@
 """Keeps the results in SQLite, in the shape that the pages ask for. It can always be rebuilt."""
 
+import logging
 import sqlite3
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 from importlib.resources import files
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +17,21 @@ import regex
 
 from copmht.results import Alert, Assignment, EventChange, Rejected, Result, State, StoryResult
 
+logger = logging.getLogger(__name__)
+
 EXCERPT_LENGTH = 400
 WORDS_KEPT = 16  # of a story, the most telling first
 TERMS_KEPT = 100  # of an event: a search also finds it by earlier titles and keywords
 SCHEMA = files(__package__).joinpath("schema.sql").read_text()
+# The schema's text names the file, and a new file lacks what has expired from the topic.
+# So what a stored file can take on is kept apart.
+_ADDITIONS = """
+CREATE INDEX IF NOT EXISTS events_by_state ON events (watch, state);
+CREATE INDEX IF NOT EXISTS alerts_by_watch ON alerts (watch);
+"""
 
 _ACCENTS = regex.compile(r"[\u0300-\u036f]")
-_STATE_AFTER = {"born": "live", "split": "live", "revived": "live"}
+_STARTS = ("born", "split", "revived")
 
 
 class Limits(msgspec.Struct, frozen=True):
@@ -43,6 +53,11 @@ def search_terms(text: str) -> list[str]:
     return _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).lower().split()
 
 
+def _identity(result: StoryResult | Assignment) -> tuple[str, int, str]:
+    """A story's id, is_news and watch. sqlite3 binds an int much faster than a bool."""
+    return result.story, int(result.domain == "news"), result.watch
+
+
 class Index:
     """One thread writes with `add`; any thread reads with `reading`."""
 
@@ -52,9 +67,9 @@ class Index:
         self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
         self._db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536;"
-            f"PRAGMA wal_autocheckpoint = 16384; BEGIN IMMEDIATE; {SCHEMA} COMMIT;"
+            f"PRAGMA wal_autocheckpoint = 16384; BEGIN IMMEDIATE; {SCHEMA}{_ADDITIONS} COMMIT;"
         )
-        self._event_keys: dict[tuple[str, str], int] = {}  # within one batch
+        self._event_keys: dict[tuple[str, str], int] = {}  # within one transaction
 
     def close(self) -> None:
         self._db.close()
@@ -74,9 +89,12 @@ class Index:
         return saved
 
     def add(
-        self, results: Sequence[Result], start: bytes | None = None, end: bytes | None = None
+        self,
+        results: Iterable[Result],
+        start: bytes | None = None,
+        end: Callable[[], bytes | None] = lambda: None,
     ) -> bool:
-        """Adds the results that lie between two positions, all or none.
+        """Adds the results from the position `start` on, all or none. `end` says where they ended.
 
         Returns False if the index does not end at `start`: another process got there first.
         """
@@ -85,11 +103,11 @@ class Index:
             if self.positions != start:
                 return False
             self._event_keys.clear()
-            for (watch, time, _), run in groupby(results, lambda r: (r.watch, r.time, type(r))):
-                self._add_run(watch, time, list(run))
+            for _, run in groupby(results, attrgetter("watch", "time", "__class__")):
+                self._add_usable(list(run))
             if self._limits:
                 self._expire(self._limits)
-            self._db.execute("UPDATE progress SET revision = revision + 1, positions = ?", (end,))
+            self._db.execute("UPDATE progress SET revision = revision + 1, positions = ?", (end(),))
         return True
 
     def clear(self) -> None:
@@ -99,13 +117,25 @@ class Index:
             "UPDATE progress SET revision = revision + 1, positions = NULL; COMMIT;"
         )
 
-    def _add_run(self, watch: str, iso: str, run: list[Any]) -> None:
-        """`run` holds results of one type."""
+    def _add_usable(self, run: list[Result]) -> None:
+        """Anyone can write to the topic. What a failed run has written can be written again."""
+        try:
+            self._add_run(run)
+        except (ValueError, OverflowError) as error:  # a time that is none, or a huge count
+            if len(run) == 1:
+                logger.warning("The web view skipped a result: %s", error)
+                return
+            for result in run:
+                self._add_usable([result])
+
+    def _add_run(self, run: list[Any]) -> None:
+        """`run` holds results of one watch, time and type."""
+        watch = run[0].watch
         self._db.execute("INSERT OR IGNORE INTO watches (name) VALUES (?)", (watch,))
         if isinstance(run[0], Rejected):  # its time is no step's
             self._add_rejections(watch, run)
             return
-        time = seconds(iso)
+        time = seconds(run[0].time)
         self._db.execute(
             """UPDATE watches SET time = :time, step = min(coalesce(step, 1e99), :time - time)
             WHERE name = :watch AND (time IS NULL OR time < :time)""",
@@ -146,15 +176,13 @@ class Index:
     def _add_stories(self, stories: Iterable[StoryResult]) -> None:
         self._db.executemany(
             """INSERT INTO stories
-                (watch, id, is_news, published, title, text, words, url, image, source, lat, lon)
+                (id, is_news, watch, published, title, text, words, url, image, source, lat, lon)
             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
             ON CONFLICT DO UPDATE SET (title, text, words, url, image, source, lat, lon)
                 = (?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)""",
             [
                 (
-                    story.watch,
-                    story.story,
-                    story.domain == "news",
+                    *_identity(story),
                     seconds(story.published),
                     story.title[:EXCERPT_LENGTH],
                     story.text[:EXCERPT_LENGTH],
@@ -179,16 +207,14 @@ class Index:
                 (
                     a.event and self._key(watch, a.event, time),
                     round(a.probability, 2),
-                    a.duplicate_of is not None,
-                    a.story,
-                    a.domain == "news",
-                    watch,
+                    int(a.duplicate_of is not None),
+                    *_identity(a),
                 )
                 for a in assignments
             ],
         )
         final = [a for a in assignments if a.final]
-        clutter = [(a.story, a.domain == "news", watch) for a in final if a.event is None]
+        clutter = [_identity(a) for a in final if a.event is None]
         self._db.executemany(
             "DELETE FROM stories WHERE id = ? AND is_news = ? AND watch = ?", clutter
         )
@@ -201,7 +227,7 @@ class Index:
         key = self._key(change.watch, change.event, time)
         self._db.execute(
             "UPDATE events SET state = ?, changed = ?, name = coalesce(?, name) WHERE key = ?",
-            (_STATE_AFTER.get(change.change, change.change), time, change.name, key),
+            ("live" if change.change in _STARTS else change.change, time, change.name, key),
         )
         history: list[tuple[int, float, str, str | None]] = [
             (key, time, change.change, change.into or change.parent)

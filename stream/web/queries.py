@@ -1,5 +1,6 @@
 """Answers the API's questions from the index."""
 
+from collections.abc import Iterable, Iterator
 from sqlite3 import Connection, Row
 from typing import Literal
 from urllib.parse import urlencode
@@ -21,23 +22,20 @@ TOPIC_SAMPLE = 200
 BUSY = 8  # recent stories
 SPARKLINE_BINS, VOLUME_BINS = 28, 72
 
-_EVENTS = f"""
-WITH spans AS (SELECT name AS watch, time AS now, max({3 * HOUR}, 2 * coalesce(step, 0)) AS span
-    FROM watches),
-counted AS MATERIALIZED (SELECT events.*, now, span,
+# SQLite works out only those of these columns that a query uses.
+_EVENTS = f"""(SELECT events.*, now, span,
     (SELECT count(*) FROM stories WHERE event = events.key AND NOT is_copy
         AND published >= now - span) AS recent,
     (SELECT count(*) FROM stories WHERE event = events.key AND NOT is_copy
         AND published >= now - 2 * span AND published < now - span) AS earlier,
     coalesce((SELECT min(published) FROM stories WHERE event = events.key), born) AS first,
     coalesce((SELECT max(published) FROM stories WHERE event = events.key), born) AS last
-    FROM events JOIN spans USING (watch) WHERE state != 'merged' AND {{where}})
-SELECT * FROM counted"""
+FROM events JOIN (
+    SELECT name AS watch, time AS now, max({3 * HOUR}, 2 * coalesce(step, 0)) AS span FROM watches
+) USING (watch) WHERE state != 'merged')"""
 
 ORDERS = {
-    # Recent stories, discounted by their share of both spans: growth counts, and so does size.
-    "rising": "recent * recent * recent / ((recent + earlier + 1.0) * (recent + earlier + 1)) DESC,"
-    " last DESC, key",
+    "rising": "rise(recent, earlier) DESC, last DESC, key",
     "largest": "news + social DESC, key",
     "newest": "born DESC, key DESC",
 }
@@ -47,12 +45,18 @@ class Queries:
     def __init__(self, db: Connection, pictures: Pictures) -> None:
         self._db = db
         self._pictures = pictures
+        db.create_function("rise", 2, _rise)
 
     def find(self, watch: str, event: str) -> Row | None:
         """The event, or its survivor."""
-        where = """key = (SELECT coalesce(survivor, key) FROM events WHERE watch = ? AND id = ?)"""
-        row: Row | None = self._db.execute(_EVENTS.format(where=where), (watch, event)).fetchone()
-        return row
+        found = self._db.execute(
+            "SELECT coalesce(survivor, key) FROM events WHERE watch = ? AND id = ?", (watch, event)
+        ).fetchone()
+        return next(self.rows(found or []), None)
+
+    def rows(self, keys: Iterable[int]) -> Iterator[Row]:
+        for key in keys:
+            yield from self._db.execute(f"SELECT * FROM {_EVENTS} WHERE key = ?", (key,))
 
     def survivors(self) -> list[tuple[str, str, str]]:
         """Watch, merged id and surviving id."""
@@ -61,25 +65,20 @@ class Queries:
         )
         return [(watch, merged, survivor) for watch, merged, survivor in rows]
 
-    def matching(self, query: models.EventsQuery, limit: int = -1) -> tuple[list[Row], int]:
-        """Events from the query's offset on, and the number of all that match."""
+    def ranked(self, query: models.EventsQuery) -> list[int]:
+        """The keys of all events that match."""
         terms = search_terms(query.q)
-        where = " AND ".join(
-            ["watch = coalesce(?, watch)", "? IN (state, 'all')", *["instr(terms, ?)"] * len(terms)]
-        )
-        values = (query.watch, query.state, *terms)
         rows = self._db.execute(
-            f"{_EVENTS.format(where=where)} ORDER BY {ORDERS[query.sort]} LIMIT ? OFFSET ?",
-            (*values, limit, query.offset),
+            f"""SELECT key FROM {_EVENTS} WHERE watch = coalesce(?, watch) AND ? IN (state, 'all')
+            {"AND instr(terms, ?) " * len(terms)} ORDER BY {ORDERS[query.sort]}""",
+            (query.watch, query.state, *terms),
         )
-        total = self._count(f"events WHERE state != 'merged' AND {where}", *values)
-        return rows.fetchall(), total
+        return [key for (key,) in rows]
 
     def events(self, query: models.EventsQuery) -> models.Page[models.Card]:
-        rows, total = self.matching(query, query.limit)
-        end = query.offset + len(rows)
-        following = _next_page(query, offset=end) if end < total else None
-        return models.Page([self.card(row) for row in rows], total, following)
+        keys, end = self.ranked(query), query.offset + query.limit
+        cards = [self.card(row) for row in self.rows(keys[query.offset : end])]
+        return models.Page(cards, len(keys), _next_page(query, offset=end) if keys[end:] else None)
 
     def card(self, event: Row) -> models.Card:
         # A busy event is shown where it is now, any other where most of it was.
@@ -186,6 +185,11 @@ class Queries:
 
     def _count(self, rows: str, *values: object) -> int:
         return int(self._db.execute(f"SELECT count(*) FROM {rows}", values).fetchone()[0])
+
+
+def _rise(recent: int, earlier: int) -> float:
+    """Recent stories, discounted by their share of both spans: growth counts, and so does size."""
+    return recent**3 / (recent + earlier + 1) ** 2
 
 
 def _trend(recent: int, earlier: int) -> Literal["rising", "steady", "falling", "quiet"]:

@@ -4,7 +4,6 @@ import base64
 import gzip
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import unquote
@@ -37,9 +36,7 @@ def write_report(
         TemporaryDirectory(prefix="copmht-") as folder,
         closing(Index(Path(folder) / "index.db", limits=None)) as index,
     ):
-        remaining = iter(results)
-        while batch := list(islice(remaining, 50_000)):
-            index.add(batch)
+        index.add(results)
         pictures = Pictures(image_folders)
         with index.reading() as db, path.open("w", encoding="utf-8", errors="replace") as file:
             note = f"Report on {title}" if title else "Report"
@@ -49,10 +46,10 @@ def write_report(
 def _parts(index: Queries, pictures: Pictures) -> Iterator[tuple[str, str]]:
     """The page unpacks an event or a picture only when it is shown."""
     ranked = {
-        sort: index.matching(msgspec.convert({"state": "all", "sort": sort}, models.EventsQuery))[0]
+        sort: index.ranked(msgspec.convert({"state": "all", "sort": sort}, models.EventsQuery))
         for sort in ORDERS
     }
-    events = ranked["largest"]
+    events = list(index.rows(ranked["largest"]))
     sample_size = min(SAMPLE, max(SMALLEST_SAMPLE, SAMPLED_STORIES // max(len(events), 1)))
     cards, photos = [], []
     for number, row in enumerate(events):
@@ -74,7 +71,7 @@ def _parts(index: Queries, pictures: Pictures) -> Iterator[tuple[str, str]]:
     overview = {
         "cards": cards,
         "terms": [row["terms"] for row in events],
-        "orders": {sort: [numbers[row["key"]] for row in rows] for sort, rows in ranked.items()},
+        "orders": {sort: [numbers[key] for key in keys] for sort, keys in ranked.items()},
         "survivors": index.survivors(),
         "alerts": index.alerts(models.AlertsQuery(limit=MOST_ALERTS)).items,
         "health": models.Health(index.status(), None, None, index.rejections()),

@@ -1,4 +1,5 @@
 import socket
+from contextlib import closing
 
 import httpx
 import pytest
@@ -125,10 +126,29 @@ def test_a_restart_reads_only_what_is_new(tmp_path, monkeypatch):
     with site(tmp_path, newsroom()):
         pass
     added, add = [], Index.add
-    monkeypatch.setattr(Index, "add", lambda i, new, *rest: added.extend(new) or add(i, new, *rest))
+    monkeypatch.setattr(
+        Index, "add", lambda i, new, *rest: add(i, (added.append(r) or r for r in new), *rest)
+    )
     with site(tmp_path, alert("fire", 25, "Later")) as (_, url):
         assert httpx.get(f"{url}/api/alerts").json()["total"] == 4
     assert len(added) == 1
+
+
+def test_a_backlog_that_takes_several_transactions_is_read_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("stream.web.follower.TRANSACTION_SECONDS", 0)
+    with site(tmp_path, [r for _ in range(5000) for r in alert("e", 1, "Again")]) as (_, url):
+        assert httpx.get(f"{url}/api/status").json()["revision"] > 1
+        assert httpx.get(f"{url}/api/alerts").json()["total"] == 5000
+
+
+def test_a_stored_index_is_still_found(tmp_path):
+    """Any edit of schema.sql renames it, which loses what the topic no longer holds."""
+    with open_log(LogSettings(data=tmp_path)) as log:
+        log.save_cursor("web/log-id", b"a log")
+    with closing(Index(tmp_path / "web-index-2b7e6a7c.db")) as stored:
+        stored.add(alert("e", 1, "Expired from the topic"))
+    with site(tmp_path) as (_, url):
+        assert httpx.get(f"{url}/api/alerts").json()["total"] == 1
 
 
 def test_a_log_made_anew_does_not_show_the_old_one(tmp_path):

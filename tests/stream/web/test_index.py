@@ -82,10 +82,18 @@ def test_an_endless_stream_levels_off(tmp_path):
 
 def test_results_that_another_writer_has_added_are_not_added_again(tmp_path, index):
     with closing(Index(tmp_path / "index.db")) as second:
-        assert index.add(alert("e", 1, "Once"), None, b"1")
-        assert not second.add(alert("e", 1, "Once"), None, b"1")
+        assert index.add(alert("e", 1, "Once"), None, lambda: b"1")
+        assert not second.add(alert("e", 1, "Once"), None, lambda: b"1")
     with index.reading() as db:
         assert db.execute("SELECT count(*) FROM alerts").fetchone()[0] == 1
+
+
+def test_an_unusable_result_costs_none_of_its_neighbours(index):
+    (told, assigned), (undated, _) = story("e", 1), story("e", 1)
+    index.add([replace(undated, published="yesterday"), told, assigned])
+    index.add(state("e", 2, "Counted", news=1) + state("e", 2, "Countless", news=2**70))
+    page = event_page(index, "e")
+    assert (page.card.title, sum(page.volume.social)) == ("Counted", 1)
 
 
 def test_copies_do_not_make_an_event_rise(index):
