@@ -13,7 +13,7 @@ def apply(
     follow: Follow, publisher: Publisher, population: Population, space: FeatureSpace
 ) -> None:
     record, name = publisher.record, follow.name
-    serial = record.find(name)
+    serial = record.named(name) if follow.example else record.find(name)
     if follow.action == "unfollow":
         _unfollow(name, serial, publisher, population)
         return

@@ -34,11 +34,12 @@ class Record(Struct):
     keywords: dict[str, Literal["follow", "mute"]] = {}
 
     def find(self, name: str) -> int | None:
-        """The event with this name or id, also if that id has merged."""
-        for serial, chronicle in self.chronicles.items():
-            if name in (chronicle.name, event_id(serial)) or name in chronicle.aliases:
-                return serial
-        return None
+        """The event with this name, or else with this id, also if that id has merged."""
+        by_id = (s for s, c in self.chronicles.items() if name in (event_id(s), *c.aliases))
+        return self.named(name) or next(by_id, None)
+
+    def named(self, name: str) -> int | None:
+        return next((serial for serial, c in self.chronicles.items() if c.name == name), None)
 
 
 class Publisher:

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from copmht import Settings, StoryError, Tracker
+from copmht import Follow, Settings, StoryError, Tracker
 from copmht.blocks import dense_block, sparse_block
 from copmht.records import Block
 from copmht.results import Alert, Assignment, EventChange, State, StoryResult, iso_time
@@ -195,3 +195,13 @@ def test_new_features_keep_ids_and_raise_no_second_alert():
     assert after["fire-news-3609-0"] == before["fire-news-0-0"]
     assert after["flood-news-3600-0"] == before["flood-news-9-0"]
     assert not of(Alert, results) and not of(EventChange, results)
+
+
+def test_given_events_may_have_names_that_look_like_ids():
+    tracker = Tracker(Settings(step=HOUR))
+    for name, topic in [("e2", "flood"), ("e1", "fire")]:
+        tracker.follow(Follow(name=name, example=story(f"about-{topic}", topic, 0)))
+    results = play(tracker, burst("flood", 0) + burst("fire", 100))
+    names = {state.event: state.name for state in of(State, results)}
+    found = {(id.split("-")[0], names[event]) for id, event in final_events(results).items()}
+    assert found == {("flood", "e2"), ("fire", "e1")}
