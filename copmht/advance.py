@@ -6,8 +6,9 @@ import numpy as np
 
 from copmht import following
 from copmht.engine.dynamics import RandomWalk
-from copmht.engine.em import Model
+from copmht.engine.likelihoods import Direction
 from copmht.engine.matrices import Floats, Ints, Mask
+from copmht.engine.model import Model
 from copmht.engine.window import NONE
 from copmht.life import births
 from copmht.life.cycle import Cycle
@@ -77,6 +78,8 @@ class Advance:
             Entry(s, s.signature and copies.original(s.signature + s.domain * apart, s.id), late)
             for s, late in zip(stories, (hours < self.oldest_hour).tolist(), strict=True)
         ]
+        if isinstance(self.model.likelihood, Direction):
+            self.standing.space.observe(stories)
         self.publisher.stories(stories)
         roster = Roster(entries, np.full(len(entries), UNTOLD))
         return self._enter(roster, np.maximum(hours, self.oldest_hour))
@@ -121,7 +124,7 @@ class Advance:
         seeds = others[others >= fresh[0]]
         if not len(seeds):
             return
-        found = births.recall(reserve, population.window.blocks.take(seeds), self.standing.space)
+        found = births.recall(reserve, population.window, seeds, self.standing.space)
         if len(found):  # they join the oldest step, and so leave again at once
             recalled = self._enter(reserve.remove(found), np.full(len(found), self.oldest_hour))
             seeds, others = np.r_[seeds, recalled], np.r_[others, recalled]

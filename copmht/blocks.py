@@ -7,6 +7,7 @@ from msgspec import Struct
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
+from copmht.centring import Centre
 from copmht.engine.matrices import Blocks, Matrix, scale_rows, squared_norms
 from copmht.records import Block, Story, StoryError
 
@@ -14,6 +15,7 @@ MAX_BLOCKS = 8
 MAX_DENSE_WIDTH = 2**14
 MAX_SPARSE_WIDTH = 2**20
 MAX_VALUE = 1e15  # its square still fits single precision
+CENTRED = ("meaning", "image")  # by their featurizers
 
 
 def dense_block(values: ArrayLike, fingerprint: str = "", *, exact: bool = False) -> Block:
@@ -50,6 +52,7 @@ class FeatureSpace(Struct):
     """The blocks that a tracker has met. The first of each name sets the layout for the rest."""
 
     layouts: dict[str, Block] = {}
+    centres: dict[str, Centre] = {}
 
     def admit(self, story: Story) -> None:
         """Raise `StoryError`, and change nothing, unless the story's features fit."""
@@ -63,11 +66,24 @@ class FeatureSpace(Struct):
             for name, block in sorted(story.features.items()):
                 self.layouts.setdefault(name, block)
 
+    def observe(self, stories: Sequence[Story]) -> None:
+        """Learn the centres of users' own dense blocks."""
+        for name, layout in self.layouts.items():
+            if layout.columns is None and name not in CENTRED:
+                vectors = _scaled(name, stack([s.features.get(name) for s in stories], layout))
+                blank = Centre(vectors[:0], np.zeros(layout.width, np.float32))
+                self.centres.setdefault(name, blank).observe(vectors[vectors.any(axis=1)])
+
     def matrices(self, stories: Sequence[Story]) -> Blocks:
-        return Blocks(
+        blocks = Blocks(
             (name, _scaled(name, stack([story.features.get(name) for story in stories], layout)))
             for name, layout in self.layouts.items()
         )
+        for name, centre in self.centres.items():
+            if centre.mean.any():
+                present = blocks[name].any(axis=1, keepdims=True)
+                blocks[name] = _scaled(name, blocks[name] - present * centre.mean)
+        return blocks
 
 
 def _scaled(name: str, matrix: Matrix) -> Matrix:

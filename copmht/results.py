@@ -1,6 +1,7 @@
 """What comes out of a tracker. Within one advance, results come in the order of this file."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -15,7 +16,13 @@ def iso_time(seconds: float) -> str:
     >>> iso_time(86400.5)
     '1970-01-02T00:00:00Z'
     """
-    return datetime.fromtimestamp(seconds // 1, UTC).isoformat().replace("+00:00", "Z")
+    minute, second = divmod(int(seconds // 1), 60)
+    return f"{_iso_minute(minute)}:{second:02}Z"
+
+
+@lru_cache(maxsize=1024)  # a busy stream has many stories in each
+def _iso_minute(minute: int) -> str:
+    return datetime.fromtimestamp(60 * minute, UTC).isoformat()[:16]
 
 
 class Place(Struct, frozen=True):

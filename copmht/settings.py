@@ -32,7 +32,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     discover: bool = True
     sensitivity: float = 1.0
     tolerance: float = 0.05
-    max_iterations: int = 20
+    max_iterations: int = 50
     state_vectors: bool = False
 
     def __post_init__(self) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from copmht.engine.matrices import Blocks, Floats, Matrix, dense, fixed_rows
+from copmht.engine.matrices import Blocks, Floats, Mask, Matrix, dense, fixed_rows, is_sparse, only
 from copmht.engine.smoother import LinearModel, smooth
 from copmht.engine.synthetic import Cells, Synthetic
 
@@ -33,44 +33,52 @@ class RandomWalk:
 
     drift: float  # Q / R, an hour
 
-    def smooth(self, synthetic: Synthetic) -> tuple[Floats, Floats]:
-        """Weights (T, events, 2, 1 + T) of the prior and the measurements, and variances over R."""
+    def smooth(self, synthetic: Synthetic, since: int) -> tuple[Floats, Floats]:
+        """Weights (T - since, events, 2, 1 + T) of the prior and the measurements, and variances
+        over R.
+        """
         events, _, steps = synthetic.shape
         one, unit = np.ones((1, 1)), np.eye(steps + 1)[:, None, None, :]
         weights, variances = smooth(
             LinearModel(F=one, H=one, Q=one * self.drift, R=one),
-            prior_mean=unit[0],
+            prior_mean=unit[0].T.repeat(2 * events, axis=2).T,  # so that numpy loops over events
             prior_covariance=1 / synthetic.memory.count[synthetic.events].reshape(-1, 1, 1),
             measurements=unit[1:],
             counts=synthetic.counts.reshape(-1, steps).T,
             gaps=synthetic.gaps,
+            since=since,
         )
-        return weights.reshape(steps, events, 2, steps + 1), variances.reshape(steps, events, 2)
+        shape = (steps - since, events, 2)
+        return weights.reshape(*shape, steps + 1), variances.reshape(shape)
 
     def states(self, synthetic: Synthetic, cells: Cells, sharing: float) -> States:
         window, memory = synthetic.window, synthetic.memory
         events, _, steps = synthetic.shape
         prior_count = memory.count[synthetic.events]
-        weights, variances = self.smooth(synthetic)
+        since = int(cells.step.min(initial=steps - 1))
+        weights, variances = self.smooth(synthetic, since)
 
         # Each domain's state counts by its precision, and the other one's also by `sharing`.
         blend = np.where(cells.domain[:, None] == [0, 1], 1.0, sharing)
-        counts = blend / variances[cells.step, cells.event]  # (cells, 2)
-        gains = weights[cells.step, cells.event] * counts[..., None]
+        counts = blend / variances[cells.step - since, cells.event]  # (cells, 2)
+        gains = weights[cells.step - since, cells.event] * counts[..., None]
 
         prior_rows = 2 * synthetic.events[cells.event, None] + np.arange(2)
         of_prior = fixed_rows(prior_rows, gains[..., 0] / prior_count[cells.event], 2 * len(memory))
         sources = 2 * steps * cells.event[:, None] + np.arange(2 * steps)
         of_stories = fixed_rows(sources, gains[..., 1:], 2 * steps * events) @ synthetic.averaging
         totals = {
-            name: _apply(of_prior, memory.totals[name]) + _apply(of_stories, features)
+            name: _apply(of_prior, memory.totals[name])
+            + _apply(of_stories, features, window.energy[name] > 0)
             for name, features in window.blocks.items()
         }
         return States(Blocks(totals), counts.sum(axis=1))
 
 
-def _apply(operator: Matrix, features: Matrix) -> Matrix:
+def _apply(operator: Matrix, features: Matrix, present: Mask | None = None) -> Matrix:
     operator.data = operator.data.astype(features.dtype, copy=False)  # or scipy widens `features`
+    if present is not None and not is_sparse(features) and not present.all():
+        operator = only(operator, present[operator.indices])
     return operator @ features
 
 

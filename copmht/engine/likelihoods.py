@@ -10,6 +10,7 @@ from copmht.engine.dynamics import States
 from copmht.engine.matrices import (
     Floats,
     Ints,
+    Mask,
     Matrix,
     dense,
     is_sparse,
@@ -43,12 +44,9 @@ class Comparison:
 
     def products(self, block: str) -> tuple[Floats, Floats, Floats]:
         """z.z, z.s and s.s for each item, where z is the story and s the state's total."""
-        totals = self.states.totals[block]
-        return (
-            self.window.energy[block][self.rows],
-            row_dots(self.window.blocks[block], self.rows, totals, self.cells),
-            squared_norms(totals)[self.cells],
-        )
+        totals, zz = self.states.totals[block], self.window.energy[block][self.rows]
+        zs = row_dots(self.window.blocks[block], self.rows, totals, self.cells, where=zz > 0)
+        return zz, zs, squared_norms(totals)[self.cells]
 
     def residuals(self, block: str) -> Floats:
         """(items, width) z - H x. Dense, so for narrow blocks."""
@@ -105,9 +103,14 @@ def blend(cosines: Mapping[str, Floats], weights: Mapping[str, Floats]) -> Float
     return np.where(weights["image"] == 1, image, text + np.minimum(image, np.maximum(text, 0)))
 
 
-def is_name(words: Matrix) -> Floats:
-    """1 for each entry of a "words" block that may be a name: those have the odd columns."""
-    return np.asarray(words.indices & 1, words.dtype)
+def is_name(words: Matrix) -> Mask:
+    """Which entries of a "words" block may be names: those have the odd columns."""
+    return np.asarray(words.indices & 1, bool)
+
+
+def sum_names(values: Floats, words: Matrix) -> Floats:
+    """Row sums over the names, of `values` in place of a "words" block's entries."""
+    return sum_rows(values * is_name(words), words)
 
 
 def other_names(energy: Floats, shared: Floats) -> Floats:
@@ -143,8 +146,8 @@ class Direction:
                 terms = _cosine_terms(comparison, stories, comparison.states.totals[block])
                 cosines[block] = sum_rows(terms, stories)
                 if block == "words":
-                    own = sum_rows(stories.data**2 * is_name(stories), stories)
-                    strangeness = other_names(own, sum_rows(terms * is_name(stories), stories))
+                    own = sum_names(stories.data**2, stories)
+                    strangeness = other_names(own, sum_names(terms, stories))
             else:
                 cosines[block] = _cosine(comparison, block)
         weights = emphasis({name: values[comparison.rows] for name, values in energy.items()})

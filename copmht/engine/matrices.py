@@ -1,6 +1,7 @@
 """Row operations that work alike on dense and sparse feature matrices."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -67,23 +68,36 @@ def per_entry(values: NDArray[Any], matrix: Matrix) -> NDArray[Any]:
     return np.repeat(values, matrix.indptr[1:] - matrix.indptr[:-1])
 
 
-def sum_rows(values: Floats, matrix: Matrix) -> Floats:
+def sum_rows(values: Floats, matrix: Matrix, add: np.ufunc = np.add) -> Floats:
     """Row sums of `values`, which stand in place of a sparse matrix's entries."""
     starts = matrix.indptr
-    sums = np.add.reduceat(np.append(values, values.dtype.type(0)), starts[:-1])
+    sums = add.reduceat(np.append(values, values.dtype.type(0)), starts[:-1])
     return np.where(starts[1:] > starts[:-1], sums, 0)
+
+
+def largest_in_rows(matrix: Matrix) -> Floats:
+    """Of a sparse matrix, or 0 if that is more. scipy's own `max` would sort the rows first."""
+    return np.maximum(sum_rows(matrix.data, matrix, np.maximum), 0)
 
 
 def with_values(matrix: Matrix, values: Floats) -> Matrix:
     """A sparse matrix with other values in place of its entries."""
-    return csr_array((values, matrix.indices.copy(), matrix.indptr.copy()), matrix.shape)
+    changed = copy(matrix)  # scipy's constructor would check the pattern all over again
+    changed.data = values
+    changed.indices, changed.indptr = matrix.indices.copy(), matrix.indptr.copy()
+    return changed
+
+
+def only(matrix: Matrix, kept: Mask) -> Matrix:
+    """A sparse matrix with some of its entries."""
+    fewer = with_values(matrix, matrix.data * kept)
+    fewer.eliminate_zeros()
+    return fewer
 
 
 def above(matrix: Matrix, floor: float) -> Matrix:
     """A sparse matrix without its small entries."""
-    kept = with_values(matrix, matrix.data * (np.abs(matrix.data) > floor))
-    kept.eliminate_zeros()
-    return kept
+    return only(matrix, np.abs(matrix.data) > floor)
 
 
 def entries_above(matrix: Matrix, floor: float) -> tuple[Ints, Ints, Floats]:
@@ -123,15 +137,21 @@ def unit_rows(matrix: Matrix) -> Matrix:
     return scale_rows(matrix, 1 / np.where(norms > 0, norms, 1))
 
 
-def row_dots(left: Matrix, left_rows: Ints, right: Matrix, right_rows: Ints) -> Floats:
-    """`left[left_rows[i]] . right[right_rows[i]]` for each i. Put the sparser matrix first."""
+def row_dots(
+    left: Matrix, left_rows: Ints, right: Matrix, right_rows: Ints, where: Mask | None = None
+) -> Floats:
+    """`left[left_rows[i]] . right[right_rows[i]]` for each i. Put the sparser matrix first.
+
+    Outside `where` the answer is known to be 0, as for a missing image.
+    """
     if is_sparse(left):
         picked = left[left_rows]
         return sum_rows(picked.data * values_at(picked, right, right_rows), picked)
-    dots = np.empty(len(left_rows), np.result_type(left, right))
+    dots = np.zeros(len(left_rows), np.result_type(left, right))
+    wanted = np.arange(len(dots)) if where is None else np.flatnonzero(where)
     chunk = 1 + CACHED_VALUES // left.shape[1]
-    for start in range(0, len(dots), chunk):
-        part = slice(start, start + chunk)
+    for start in range(0, len(wanted), chunk):
+        part = wanted[start : start + chunk]
         pairs = left.take(left_rows[part], 0), right.take(right_rows[part], 0)
         dots[part] = np.einsum("ij,ij->i", *pairs)
     return dots
@@ -141,6 +161,6 @@ def values_at(pattern: Matrix, matrix: Matrix, rows: Ints) -> Floats:
     """For each entry (i, j) of the sparse `pattern`, `matrix[rows[i], j]`."""
     if not pattern.nnz:
         return np.zeros(0, matrix.dtype)
-    if 10 * pattern.nnz > matrix.nnz:  # scipy then bisects sorted rows, and else scans them
-        matrix.sum_duplicates()
+    if 10 * pattern.nnz > matrix.nnz:
+        matrix = matrix.tocsc()  # in which scipy can bisect; far cheaper than sorting the rows
     return np.asarray(matrix[per_entry(rows, pattern), pattern.indices])

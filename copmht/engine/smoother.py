@@ -27,8 +27,9 @@ def smooth(
     measurements: Floats,
     counts: Floats,
     gaps: Floats,
+    since: int = 0,
 ) -> tuple[Floats, Floats]:
-    """Smoothed means (T, M, d, k) and covariances (T, M, d, d).
+    """Smoothed means (T, M, d, k) and covariances (T, M, d, d), from step `since` on.
 
     The prior, (M, d, k) and (M, d, d), is one transition before the first step. Measurements are
     (T, M, p, k), each with covariance R / count (eq. 24), so a count of 0 is a missing one.
@@ -51,7 +52,8 @@ def smooth(
         filtered.append((x, P))
 
     means, covariances = [x], [P]
-    for (x, P), (x_next, P_next) in zip(filtered[-2::-1], predicted[:0:-1], strict=True):
+    steps = list(zip(filtered, predicted[1:], strict=False))
+    for (x, P), (x_next, P_next) in reversed(steps[since:]):
         gain = solve(P_next, dot(F, P)).mT  # P F' P_next^-1
         means.append(x + dot(gain, means[-1] - x_next))
         covariances.append(P + dot(dot(gain, covariances[-1] - P_next), gain.mT))

@@ -1,5 +1,7 @@
 """The stories that EM works on, one row each, and their weights."""
 
+from collections.abc import Collection
+from copy import copy
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Self
@@ -50,13 +52,24 @@ class Window:
 
     def take(self, rows: Ints) -> "Window":
         columns = {name: getattr(self, name)[rows] for name in _COLUMNS}
-        return Window(**columns, blocks=self.blocks.take(rows))
+        taken = Window(**columns, blocks=self.blocks.take(rows))
+        taken.energy = {name: values[rows] for name, values in self.energy.items()}
+        return taken
 
     def join(self, below: "Window") -> "Window":
         columns = {
             name: np.concatenate([getattr(self, name), getattr(below, name)]) for name in _COLUMNS
         }
-        return Window(**columns, blocks=self.blocks.join(below.blocks))
+        joined = Window(**columns, blocks=self.blocks.join(below.blocks))
+        joined.energy = {name: np.append(e, below.energy[name]) for name, e in self.energy.items()}
+        return joined
+
+    def keeping(self, names: Collection[str]) -> "Window":
+        """A view with only some of the blocks."""
+        view = copy(self)
+        view.blocks = Blocks({name: self.blocks[name] for name in names})
+        view.energy = {name: self.energy[name] for name in names}
+        return view
 
     def widen(self, slots: int) -> None:
         """Make room for at least this many candidates."""
@@ -100,6 +113,12 @@ class Window:
         weight, clutter = self.weights[rows, slots], 1 - self.weights.sum(axis=1)
         event = np.where(weight > clutter, self.candidates[rows, slots], NONE)
         return event, np.maximum(weight, clutter)
+
+    def sum_by_event(self, events: int, values: Floats | None = None) -> Floats:
+        """(events,) the stories that each event holds, or the sum of a value for each of them."""
+        shares = self.shares if values is None else self.shares * values[:, None]
+        sums = np.bincount(self.candidates.ravel() + 1, shares.ravel(), events + 1)
+        return np.asarray(sums[1:], float)
 
     def share_of(self, rows: Ints, events: Ints) -> Floats:
         """What story `rows[i]` now gives to event `events[i]`."""

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from copmht.blocks import FeatureSpace
-from copmht.engine.likelihoods import Direction, blend, emphasis, other_names
+from copmht.engine.likelihoods import Direction, blend, emphasis, other_names, sum_names
 from copmht.engine.matrices import (
     Blocks,
     Floats,
@@ -16,10 +16,11 @@ from copmht.engine.matrices import (
     entries_above,
     is_sparse,
     row_dots,
-    squared_norms,
+    sum_rows,
+    values_at,
 )
 from copmht.engine.window import NONE, Window
-from copmht.life.population import Population, key_block, names
+from copmht.life.population import Population, key_block
 from copmht.life.reserve import Reserve
 
 WITNESSES = 3
@@ -36,17 +37,17 @@ def unexplained(window: Window) -> Ints:
     return np.flatnonzero((poor | (window.best()[0] == NONE)) & (window.evidence > 0))
 
 
-def recall(reserve: Reserve, seeds: Blocks, space: FeatureSpace) -> Ints:
+def recall(reserve: Reserve, window: Window, seeds: Ints, space: FeatureSpace) -> Ints:
     """The stories in reserve that are close to one of the seeds."""
     if not len(reserve):
         return np.zeros(0, int)
     ((name, keys),) = reserve.keys.items()
-    seed, row = _shortlist(seeds[name], keys, RECALLED)
+    seed, row = _shortlist(window.blocks[name][seeds], keys, RECALLED)
     rows, index = np.unique(row, return_inverse=True)
     if not len(rows):
         return rows
     stories = space.matrices([entry.story for entry in reserve.roster.take(rows).entries])
-    return np.unique(row[_similarity(seeds, seed, stories, index) > CLOSENESS])
+    return np.unique(row[_similarity(window, seeds[seed], stories, index) > CLOSENESS])
 
 
 def has_witnesses(population: Population, rows: list[int]) -> bool:
@@ -65,7 +66,7 @@ def founders(population: Population, seeds: Ints, others: Ints, coupled: bool) -
     seed, other = seeds[seed], others[other]
     apart = (seed != other) & (coupled | (window.domain[seed] == window.domain[other]))
     seed, other = seed[apart], other[apart]
-    similarity = _similarity(window.blocks, seed, window.blocks, other)
+    similarity = _similarity(window, seed, window.blocks, other)
     fit = np.where(window.best()[0] == NONE, -np.inf, window.fit)
     better = Direction().log_ratio(similarity) > np.maximum(fit[seed], fit[other])
     close = (similarity > CLOSENESS) & better
@@ -97,12 +98,17 @@ def _shortlist(queries: Matrix, keys: Matrix, count: int) -> tuple[Ints, Ints]:
     return query, key
 
 
-def _similarity(left: Blocks, left_rows: Ints, right: Blocks, right_rows: Ints) -> Floats:
-    cosines = {name: row_dots(left[name], left_rows, right[name], right_rows) for name in left}
-    energy = {name: squared_norms(matrix)[left_rows] for name, matrix in left.items()}
-    similarity = blend(cosines, emphasis(energy, words=1))  # two stories share few words
-    if "words" not in left:
-        return similarity
-    ours, theirs = names(left), names(right)
-    own = np.minimum(squared_norms(ours)[left_rows], squared_norms(theirs)[right_rows])
-    return similarity - other_names(own, row_dots(ours, left_rows, theirs, right_rows))
+def _similarity(left: Window, left_rows: Ints, right: Blocks, right_rows: Ints) -> Floats:
+    energy = {name: values[left_rows] for name, values in left.energy.items()}
+    cosines = {}
+    strangeness: Floats = np.zeros(1)
+    for name, matrix in left.blocks.items():
+        if name == "words" and is_sparse(matrix):
+            ours, theirs = matrix[left_rows], right[name]
+            terms = ours.data * values_at(ours, theirs, right_rows)
+            own = sum_names(ours.data**2, ours), sum_names(theirs.data**2, theirs)[right_rows]
+            cosines[name] = sum_rows(terms, ours)
+            strangeness = other_names(np.minimum(*own), sum_names(terms, ours))
+        else:
+            cosines[name] = row_dots(matrix, left_rows, right[name], right_rows, energy[name] > 0)
+    return blend(cosines, emphasis(energy, words=1)) - strangeness  # two stories share few words

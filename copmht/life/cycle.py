@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from copmht.engine.em import Iteration, Model, run_em
+from copmht.engine.em import Iteration, run_em
 from copmht.engine.matrices import Floats, Ints, Mask
+from copmht.engine.model import Model
 from copmht.life import background, merges, splits
 from copmht.life.population import Population
 from copmht.life.profiles import Profiles

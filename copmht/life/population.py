@@ -15,11 +15,10 @@ from copmht.engine.matrices import (
     Ints,
     Mask,
     Matrix,
-    above,
     is_sparse,
     membership,
+    only,
     scale_rows,
-    with_values,
     zero_rows,
 )
 from copmht.engine.memory import Memory
@@ -53,12 +52,15 @@ def key_block(blocks: Blocks) -> str:
     return next((name for name in KEY_BLOCKS if name in blocks), min(blocks))
 
 
-def names(blocks: Blocks) -> Matrix:
+def names(blocks: Blocks, rows: Ints | None = None) -> Matrix:
     """The names among the words; without words, the whole key block."""
     keys = blocks[key := key_block(blocks)]
-    if key != "words" or not is_sparse(keys):
-        return keys
-    return above(with_values(keys, keys.data * is_name(keys)), 0)
+    keys = keys if rows is None else keys[rows]
+    return only(keys, is_name(keys)) if key == "words" and is_sparse(keys) else keys
+
+
+def _energy_by_event(window: Window, events: int) -> Floats:
+    return window.sum_by_event(events, window.energy[key_block(window.blocks)])
 
 
 def no_stories() -> Window:
@@ -91,26 +93,18 @@ class Population:
         """Move stories out of the window and into the events' priors."""
         left, kept = self.window.take(np.flatnonzero(leaving)), np.flatnonzero(~leaving)
         self.memory = fold(walk, left, self.memory)
-        self.events["folded"] += self._sum_by_event(left, np.ones(len(left)))
-        self.events["folded_energy"] += self._sum_by_event(
-            left, left.energy[key_block(left.blocks)]
-        )
+        self.events["folded"] += left.sum_by_event(len(self.events))
+        self.events["folded_energy"] += _energy_by_event(left, len(self.events))
         self.window, self.roster = self.window.take(kept), self.roster.take(kept)
 
     def stories(self) -> Floats:
         """(M,) how many stories each event has had, copies left out."""
-        held = self._sum_by_event(self.window, np.ones(len(self.window)))
-        return np.asarray(self.events["folded"] + held)
+        return np.asarray(self.events["folded"] + self.window.sum_by_event(len(self.events)))
 
     def energy(self) -> Floats:
         """(M,) the mean squared length of its stories in the key block."""
-        held = self._sum_by_event(self.window, self.window.energy[key_block(self.window.blocks)])
+        held = _energy_by_event(self.window, len(self.events))
         return np.asarray((self.events["folded_energy"] + held) / np.maximum(self.stories(), 1e-9))
-
-    def _sum_by_event(self, window: Window, values: Floats) -> Floats:
-        weighted = (window.shares * values[:, None]).ravel()
-        sums = np.bincount(window.candidates.ravel() + 1, weighted, len(self.events) + 1)
-        return np.asarray(sums[1:], float)
 
     def add_events(self, count: int, hour: float) -> Ints:
         old = len(self.events)

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from copmht.engine.em import Model
 from copmht.engine.matrices import Blocks, Floats, Ints, Matrix, squared_norms
+from copmht.engine.model import Model
 from copmht.engine.priors import recent
 from copmht.engine.synthetic import Synthetic
 from copmht.life.population import Population, key_block, names
@@ -46,5 +46,10 @@ class Profiles:
     @property
     def cohesion(self) -> Floats:
         """(M,) the mean dot product of the words of two different stories of the event."""
-        shared = squared_norms(self.words) - self.count * self.energy
-        return np.asarray(np.clip(shared / np.maximum(self.count * (self.count - 1), 1), 0, 1))
+        squares = squared_norms(self.words), self.count * self.energy
+        return np.clip(mean_product(*squares, self.count), 0, 1)
+
+
+def mean_product(square_of_sum: Floats, sum_of_squares: Floats, count: Floats) -> Floats:
+    """The mean dot product of two different vectors of a group."""
+    return np.asarray((square_of_sum - sum_of_squares) / np.maximum(count * (count - 1), 1))

@@ -1,15 +1,13 @@
 """Choosing the few events that EM scores each story against."""
 
-from dataclasses import replace
+from collections.abc import Collection
 from functools import reduce
 from operator import add
 
 import numpy as np
 
-from copmht.engine.em import Model
 from copmht.engine.likelihoods import emphasis, flatten
 from copmht.engine.matrices import (
-    Blocks,
     Floats,
     Ints,
     Mask,
@@ -23,6 +21,7 @@ from copmht.engine.matrices import (
     with_values,
 )
 from copmht.engine.memory import Memory
+from copmht.engine.model import Model
 from copmht.engine.synthetic import Synthetic
 from copmht.engine.window import NONE, Window
 from copmht.life.population import Population, key_block
@@ -47,23 +46,21 @@ def screen(model: Model, population: Population, rows: Ints, events: Ints) -> Ma
 def screen_again(model: Model, population: Population, events: Ints) -> Mask:
     """The same for the whole window: by the key block alone, which costs far less when sparse."""
     window, key = population.window, key_block(population.window.blocks)
-    has_key, keys = window.energy[key] > 0, Blocks({key: window.blocks[key]})
+    has_key = window.energy[key] > 0
     changed = np.zeros(len(window), bool)
-    for blocks, rows in [
-        (keys, np.flatnonzero(has_key)),
-        (window.blocks, np.flatnonzero(~has_key)),
-    ]:
+    for blocks, stories in [([key], has_key), (list(window.blocks), ~has_key)]:
+        rows = np.flatnonzero(stories)
         changed[_offer_similar(model, window, population.memory, blocks, rows, events)] = True
     changed[_offer_partners(model, window, changed, np.arange(len(window)))] = True
     return changed
 
 
 def _offer_similar(
-    model: Model, window: Window, memory: Memory, blocks: Blocks, rows: Ints, events: Ints
+    model: Model, window: Window, memory: Memory, blocks: Collection[str], rows: Ints, events: Ints
 ) -> Ints:
     if not len(rows) or not len(events):
         return np.zeros(0, int)
-    synthetic = Synthetic(replace(window, blocks=blocks), memory, events)
+    synthetic = Synthetic(window.keeping(blocks), memory, events)
     weights = emphasis({name: window.energy[name] for name in blocks})
     views = [rows] if model.sharing == 1 else [rows[window.domain[rows] == v] for v in (0, 1)]
     offers = []
@@ -72,12 +69,21 @@ def _offer_similar(
         directions = model.dynamics.states(synthetic, cells, model.sharing).totals.map(_columns)
         for chunk in np.array_split(view, 1 + len(view) * len(events) // SCORES_AT_ONCE):
             products = [
-                scale_rows(stories[chunk], weights[name][chunk]) @ directions[name]
-                for name, stories in blocks.items()
+                _product(window.blocks[name], chunk, weights[name][chunk], directions[name])
+                for name in blocks
             ]
             story, event, score = entries_above(reduce(add, products), FLOOR)
             offers.append((chunk[story], events[event], score))
     return _offer(window, *map(np.concatenate, zip(*offers, strict=True)))
+
+
+def _product(stories: Matrix, rows: Ints, weights: Floats, directions: Matrix) -> Matrix:
+    if is_sparse(stories) or weights.all():
+        return scale_rows(stories[rows], weights) @ directions
+    present = np.flatnonzero(weights)  # as when few stories have an image
+    product = np.zeros((len(rows), directions.shape[1]), stories.dtype)
+    product[present] = _product(stories, rows[present], weights[present], directions)
+    return product
 
 
 def _offer_partners(model: Model, window: Window, changed: Mask, rows: Ints) -> Ints:

@@ -6,7 +6,7 @@ from copmht.engine.matrices import Ints, Mask, Matrix, dense, membership, row_do
 from copmht.engine.window import NONE
 from copmht.life.births import has_witnesses
 from copmht.life.population import Population, names
-from copmht.life.profiles import Profiles
+from copmht.life.profiles import Profiles, mean_product
 
 ROUNDS = 3
 MAX_COSINE = 0.05  # between the part that leaves and the rest
@@ -25,7 +25,7 @@ def strangers(population: Population, profiles: Profiles, suspects: Mask) -> lis
     if not len(rows):
         return []
     event, index = best[rows], np.arange(len(rows))
-    words = names(window.blocks)[rows]
+    words = names(window.blocks, rows)
     own, on_whole = squared_norms(words), row_dots(words, index, profiles.names, event)
     whole = squared_norms(profiles.names)
 
@@ -38,9 +38,11 @@ def strangers(population: Population, profiles: Profiles, suspects: Mask) -> lis
         on_part = row_dots(words, index, parts, event)
         towards = (on_part - own * left) / np.sqrt(part + 1e-6)[event]
         leaves = towards > (on_whole - on_part - own * ~left) / np.sqrt(rest)[event]
+        if (leaves == left).all():
+            break
 
-    size = np.bincount(event, left, events)
-    cohesion = (part - np.bincount(event, own * left, events)) / np.maximum(size * (size - 1), 1)
+    size, squares = (np.bincount(event, w, events).astype(float) for w in (left, own * left))
+    cohesion = mean_product(part, squares, size)
     cosine = (part_on_whole - part) / np.sqrt(part * rest + 1e-6)
     others = profiles.count - size
     named = (cohesion > MIN_COHESION) & (rest > MIN_COHESION * others**2)

@@ -22,7 +22,7 @@ def publish_states(
     means = Blocks()
     if len(window):
         synthetic = Synthetic(window, memory, events)
-        variances = walk.smooth(synthetic)[1][-1]
+        variances = walk.smooth(synthetic, since=len(window.hours) - 1)[1][0]
         priors = synthetic.counts[..., -1] / np.maximum(stories_per_step(window)[:, -1], 1e-9)
         if with_vectors:
             cells = synthetic.newest(np.tile([0, 1], (len(events), 1)))

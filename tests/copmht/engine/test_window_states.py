@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 
 from copmht.engine.dynamics import RandomWalk
-from copmht.engine.em import scores
 from copmht.engine.folding import fold
 from copmht.engine.likelihoods import Direction
 from copmht.engine.matrices import Blocks, dense, unit_rows
 from copmht.engine.memory import Memory
+from copmht.engine.scores import score
 from copmht.engine.synthetic import Synthetic
 from copmht.engine.window import NONE, Window
 from copmht.models import model_for
@@ -72,7 +72,7 @@ def test_direction_is_the_cosine_with_all_the_other_stories(layout, power, seed)
     window, memory = random_window(seed, layout)
     rows, z = np.arange(len(window)), dense(window.blocks["x"])
 
-    _, fast = scores(model_for(Settings(drift=0)), window, memory, rows, window.candidates)
+    _, fast = score(model_for(Settings(drift=0)), window, memory, rows, window.candidates)
 
     for row, event in np.ndindex(len(window), EVENTS):
         state = ((window.shares[:, event] * (rows != row)) @ z) ** power
