@@ -14,7 +14,7 @@ from xxhash import xxh3_64_hexdigest
 from copmht.records import DEFAULT_WATCH
 from copmht.results import Alert, Example, iso_time
 from stream.alerts.defuse import defuse, defuse_url
-from stream.places import name_at, place_named_by
+from stream.places import name_at, places_named_by
 
 _LINKS = 3
 _KEYWORDS = 6
@@ -41,15 +41,16 @@ def alert_message(alert: Alert, web_url: str | None) -> Message:
     counts = f"{alert.news} news, {alert.social} social"
     watch = None if alert.watch == DEFAULT_WATCH else f"watch {defuse(alert.watch)}"
     when = f"{alert.time[:10]} {alert.time[11:16]} UTC"
+    keywords = ", ".join(alert.keywords[:_KEYWORDS])
     lines = [
         alert.followed and f"You follow: {alert.followed}",
         " · ".join(filter(None, [place, counts, when, watch])),
-        ", ".join(alert.keywords[:_KEYWORDS]),
+        keywords,
         *map(_citation, _varied(alert.examples)),
         page or f"Event {defuse(alert.event)}",
     ]
     record = msgspec.to_builtins(alert) | {"place_name": place, "page": page}
-    title = f"{_HEADINGS[alert.reason]}: {alert.title or ', '.join(alert.keywords[:_KEYWORDS])}"
+    title = f"{_HEADINGS[alert.reason]}: {alert.title or keywords}"
     return Message(title, "\n".join(filter(None, lines)), record)
 
 
@@ -136,8 +137,8 @@ def _citation(example: Example) -> str:
 def _place_name(alert: Alert) -> str | None:
     if place := alert.place:
         return name_at(place.lat, place.lon) or f"{place.lat:.2f}, {place.lon:.2f}"
-    named = place_named_by(example.title for example in alert.examples)
-    return named.name if named else None
+    named = places_named_by([example.title] for example in alert.examples)
+    return next((place.name for place, _ in named), None)
 
 
 def _page(alert: Alert, web_url: str | None) -> str | None:

@@ -31,8 +31,8 @@ from stream.alerts.receivers import DeliveryError, Receiver, Terminal
 from stream.alerts.settings import AlertSettings, Wanted
 from stream.errors import LogUnavailable
 from stream.log import Log
+from stream.reading import decoded
 from stream.tap import Bookmark, Tap, type_of
-from stream.wire import decode_result
 
 logger = logging.getLogger(__name__)
 
@@ -43,9 +43,11 @@ _SAVE_SECONDS = 300  # while there is nothing to deliver
 _backoff = wait_exponential(max=60)
 
 
-class Place(Struct):
+class Cursor(Struct):
     bookmark: Bookmark = []
-    matched: list[int] = []  # the filter's memory
+    # The filter's memory
+    matched: list[int] = []
+    passed: list[int] = []
 
 
 class Waiting(NamedTuple):
@@ -85,11 +87,12 @@ class Subscriber:
         )
         self._name = f"{receiver.name}/{xxh32_hexdigest(filters)}"
         self._store = Store(log, "alerts") if resume else None
-        place = self._store.load(self._name, Place, Place()) if self._store else Place()
-        self._tap = Tap(log, "results", start=place.bookmark)
-        self._filter = Filter(wanted, place.matched)
+        cursor = self._store.load(self._name, Cursor, Cursor()) if self._store else Cursor()
+        self._tap = Tap(log, "results", start=cursor.bookmark)
+        self._filter = Filter(wanted, cursor.matched, cursor.passed)
         self._types = ("alert", "story") if wanted.queries else ("alert",)
         self._waiting: list[Waiting] = []
+        metrics.waiting.labels(receiver.name).set_function(lambda: len(self._waiting))
         self._down_until = time.time()  # alerts from before this were delayed
         self._failing = False
         self._save()
@@ -137,7 +140,6 @@ class Subscriber:
             count, message = self._next_message()
             self._send(message)
             del self._waiting[:count]
-            self._metrics.waiting.labels(self._receiver.name).set(len(self._waiting))
         if save:
             self._save()
 
@@ -145,20 +147,15 @@ class Subscriber:
         for record in self._tap.drain():
             if type_of(record) not in self._types:
                 continue
-            try:
-                result = decode_result(record.value or b"")
-            except ValueError as error:
-                logger.warning("Skipped a message on the results topic: %s", error)
-                continue
-            if isinstance(result, StoryResult):
-                self._filter.observe(result)
-            elif isinstance(result, Alert) and self._filter.passes(result):
-                self._waiting.append(Waiting(result, record.timestamp))
-        self._metrics.waiting.labels(self._receiver.name).set(len(self._waiting))
+            for result in decoded([record.value or b""]):
+                if isinstance(result, StoryResult):
+                    self._filter.observe(result)
+                elif isinstance(result, Alert) and self._filter.passes(result):
+                    self._waiting.append(Waiting(result, record.timestamp))
+        self._waiting.sort(key=lambda waiting: waiting.published)
 
     def _next_message(self) -> tuple[int, Message]:
         """It stands for this many of the first waiting alerts."""
-        self._waiting.sort(key=lambda waiting: waiting.published)
         delayed = [w for w in self._waiting[:MAX_DIGEST] if w.published <= self._down_until]
         stale = delayed and delayed[0].published < time.time() - self._settings.stale_after
         web_url = self._settings.web_url
@@ -183,7 +180,8 @@ class Subscriber:
 
     def _save(self) -> None:
         if self._store:
-            self._store.save(self._name, Place(self._tap.bookmark(), list(self._filter.matched)))
+            memory = list(self._filter.matched), list(self._filter.passed)
+            self._store.save(self._name, Cursor(self._tap.bookmark(), *memory))
         self._saved = time.monotonic()
 
 

@@ -81,9 +81,25 @@ def test_an_event_found_by_a_query_passes_from_then_on():
     assert not flood.passes(alert())
     flood.observe(StoryResult("default", "", "flickr:7", "social", "", meta={"query": "flood"}))
     assert flood.passes(alert())
-    restarted = Filter(Wanted(queries=("flood",)), list(flood.matched))
+    restarted = Filter(Wanted(queries=("flood",)), flood.matched, flood.passed)
     assert restarted.passes(alert(examples=[], reason="surge"))
     assert not restarted.passes(alert(2, examples=[]))
+
+
+def test_a_flood_of_stories_does_not_make_it_forget_an_event():
+    flood = Filter(Wanted(queries=("flood",)))
+    assert flood.passes(alert(title="Flood"))
+    for number in range(5000):
+        flood.observe(StoryResult("default", "", str(number), "social", "", text="Flood"))
+    assert flood.passes(alert(reason="surge"))
+
+
+def test_another_watchs_stories_do_not_make_it_forget_its_own():
+    flood = Filter(Wanted("default", ("flood",)))
+    flood.observe(StoryResult("default", "", "flickr:7", "social", "", text="Flood"))
+    for number in range(5000):
+        flood.observe(StoryResult("other", "", str(number), "social", "", text="Flood"))
+    assert flood.passes(alert())
 
 
 def test_filters_by_watch_and_reason_and_lets_followed_events_through():
