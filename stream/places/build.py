@@ -6,7 +6,7 @@ import math
 import sys
 from collections import defaultdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import msgspec
@@ -15,7 +15,7 @@ import orjson
 import regex
 from wordfreq import zipf_frequency
 
-from stream.places.gazetteer import NamedPlace, on_sphere
+from stream.places.gazetteer import Kind, NamedPlace, on_sphere
 
 HERE = Path(__file__).parent
 SMALLEST_TOWN = 15_000
@@ -37,7 +37,7 @@ Town = dict[str, Any]
 
 
 def _place(
-    kind: Literal["country", "region", "town"],
+    kind: Kind,
     name: str,
     towns: list[Town],
     other_scripts: tuple[str, ...] = (),

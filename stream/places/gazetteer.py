@@ -18,9 +18,11 @@ IN_TOWN_KM = 15
 NEAR_TOWN_KM = 120
 MOST_TOWNS_AROUND = 16
 
+Kind = Literal["country", "region", "town"]
+
 
 class NamedPlace(msgspec.Struct, frozen=True, array_like=True):
-    kind: Literal["country", "region", "town"]
+    kind: Kind
     own_name: str
     region: str
     country: str

@@ -1,4 +1,4 @@
-"""The places whose names several stories agree on."""
+"""The places whose names several witnesses agree on."""
 
 import math
 import unicodedata
@@ -12,8 +12,9 @@ import regex
 
 from stream.places.gazetteer import NamedPlace, all_places
 
-MIN_STORIES = 3
-MIN_SHARE_OF_TOP = 0.15  # of the stories that name the most named place
+MIN_WITNESSES = 3
+MIN_SHARE = 0.03  # of all witnesses, for the most named place: among hundreds, a few name any
+MIN_SHARE_OF_TOP = 0.15  # of the witnesses that name the most named place
 MIN_SHARE_ABROAD = 0.4  # the same, for a place in another country than the best guess
 FAMOUS = 1000  # thousands of inhabitants
 LONGEST_NAME = 4  # words
@@ -26,7 +27,7 @@ _DETAIL = {"country": 0, "region": 1, "town": 2}
 # A run of capitalised or caseless words and hashtags, with the small words inside some names.
 _WORD = r"(?:[\p{Lu}\p{Lo}]|#\p{L})[\p{L}\p{M}]*+"
 _RUN = regex.compile(rf"(?<![\w@/]){_WORD}(?:(?:\.? |-| (?:de|del|do|la|of|and|es|am) ){_WORD})*+")
-_LETTERS = regex.compile(r"#?[\p{L}\p{M}]+")
+_LETTERS = regex.compile(r"#?[\p{L}\p{M}]+-?")
 _HUMPS = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})")
 _NOT_LETTERS = regex.compile(r"\P{L}+")
 
@@ -59,10 +60,15 @@ def _names_in(run: str) -> list[tuple[str, str | None]]:
         end = min(len(keys), start + LONGEST_NAME)
         while end > start and (key := "".join(keys[start:end])) not in known:
             end -= 1
-        if end > start:
+        if end > start and not _is_prefix(words[end - 1], key):
             names.append((key, words[start - 1] if start else None))
         start = max(end, start + 1)
     return names
+
+
+def _is_prefix(word: str, key: str) -> bool:
+    """The name "Lac-Mégantic" is not about Laç, but "Boston-Cambridge" is about Boston."""
+    return word.endswith("-") and all(place.needs_cue for place in _by_key()[key])
 
 
 @lru_cache(maxsize=4096)  # a page asks about each text for its period, and for the whole event
@@ -106,11 +112,14 @@ def places_named_by(witnesses: Iterable[Iterable[str]]) -> list[tuple[NamedPlace
             is_place = is_famous or cued + alone >= count / 3
         if is_place:
             found[place] += count
-    return _agreed(found)
+    return _agreed(found, len(said))
 
 
-def _agreed(found: Counter[NamedPlace]) -> list[tuple[NamedPlace, int]]:
-    enough = max(MIN_STORIES, MIN_SHARE_OF_TOP * max(found.values(), default=0))
+def _agreed(found: Counter[NamedPlace], witnesses: int) -> list[tuple[NamedPlace, int]]:
+    top = max(found.values(), default=0)
+    if top < MIN_SHARE * witnesses:
+        return []
+    enough = max(MIN_WITNESSES, MIN_SHARE_OF_TOP * top)
     agreed = {place: count for place, count in found.items() if count >= enough}
 
     def backing(place: NamedPlace) -> int:
@@ -132,8 +141,3 @@ def _lies_in(place: NamedPlace, area: NamedPlace) -> bool:
         and place.country == area.country
         and area.region in ("", place.region)
     )
-
-
-def place_named_by(texts: Iterable[str]) -> NamedPlace | None:
-    """The best of `places_named_by`, from one text for each witness."""
-    return next((place for place, _ in places_named_by(zip(texts))), None)

@@ -1,8 +1,6 @@
 """The read-only JSON API. Each endpoint's types are its validation and its OpenAPI entry."""
 
-import threading
 from collections.abc import Callable
-from functools import lru_cache
 from sqlite3 import Row
 from typing import Any, get_type_hints
 from urllib.parse import quote
@@ -29,7 +27,6 @@ class Api:
     ) -> None:
         self._index, self._follower = index, follower
         self._pictures, self._metrics = pictures, metrics
-        self._fitting = threading.Lock()  # one topic model at a time leaves a core for the tracker
         self._endpoints: dict[str, Endpoint] = {
             "/api/status": self.status,
             "/api/health": self.health,
@@ -40,38 +37,36 @@ class Api:
             "/api/events/{id}/topics": self.topics,
         }
 
-    def status(self, index: Queries, query: models.NoQuery) -> models.Status:
+    def status(self, queries: Queries, query: models.NoQuery) -> models.Status:
         """The watches, and whether this view has read all results."""
-        return index.status(self._follower.caught_up, self._follower.problem)
+        return queries.status(self._follower.caught_up, self._follower.problem)
 
-    def health(self, index: Queries, query: models.NoQuery) -> models.Health:
+    def health(self, queries: Queries, query: models.NoQuery) -> models.Health:
         """The status, the tracker's latest figures and the latest rejected input."""
         figures, problem = figures_from(self._metrics)
-        return models.Health(self.status(index, query), figures, problem, index.rejections())
+        return models.Health(self.status(queries, query), figures, problem, queries.rejections())
 
-    def alerts(self, index: Queries, query: models.AlertsQuery) -> models.Page[models.AlertView]:
+    def alerts(self, queries: Queries, query: models.AlertsQuery) -> models.Page[models.AlertView]:
         """Alerts, the newest first."""
-        return index.alerts(query)
+        return queries.alerts(query)
 
-    def events(self, index: Queries, query: models.EventsQuery) -> models.Page[models.Card]:
+    def events(self, queries: Queries, query: models.EventsQuery) -> models.Page[models.Card]:
         """Events whose titles or keywords, past or present, hold every word of `q`."""
-        return index.events(query)
+        return queries.events(query)
 
-    def event(self, index: Queries, query: models.EventQuery, event: Row) -> models.Event:
+    def event(self, queries: Queries, query: models.EventQuery, event: Row) -> models.Event:
         """An event's volume, periods, keywords and places. A merged id redirects."""
-        return index.event(event)
+        return queries.event(event)
 
     def stories(
-        self, index: Queries, query: models.StoriesQuery, event: Row
+        self, queries: Queries, query: models.StoriesQuery, event: Row
     ) -> models.Page[models.StoryView]:
         """An event's stories, the newest first."""
-        return index.stories(event, query)
+        return queries.stories(event, query)
 
-    def topics(self, index: Queries, query: models.EventQuery, event: Row) -> list[models.Topic]:
+    def topics(self, queries: Queries, query: models.EventQuery, event: Row) -> list[models.Topic]:
         """An event's LDA topics, the largest first."""
-        words = index.words(event)
-        with self._fitting:
-            return topics_of(words)
+        return queries.topics(event)
 
     def routes(self) -> list[Route]:
         return [
@@ -88,14 +83,14 @@ class Api:
             except msgspec.ValidationError as error:
                 raise HTTPException(400, str(error)) from error
             with self._index.reading() as db:
-                index = Queries(db, self._pictures)
-                events = [_find(index, query.watch, id) for id in request.path_params.values()]
+                queries = Queries(db, self._pictures)
+                events = [_find(queries, query.watch, id) for id in request.path_params.values()]
                 if events and events[0]["id"] != request.path_params["id"]:
                     survivor = path.format(id=quote(events[0]["id"], safe=""))
                     up = "../" * (path.count("/") - 1)  # relative, so that a proxy may add a prefix
                     address = f"{up}{survivor[1:]}?{request.url.query}".removesuffix("?")
                     return Response(status_code=307, headers={"Location": address})
-                answer = endpoint(index, query, *events)
+                answer = endpoint(queries, query, *events)
             return Response(msgspec.json.encode(answer), media_type="application/json")
 
         return handle
@@ -138,14 +133,7 @@ class Api:
         }
 
 
-def _find(index: Queries, watch: str, id: str) -> Row:
-    if event := index.find(watch, id):
+def _find(queries: Queries, watch: str, id: str) -> Row:
+    if event := queries.find(watch, id):
         return event
     raise HTTPException(404, f"The watch “{watch}” has no event “{id}”.")
-
-
-@lru_cache(maxsize=32)
-def topics_of(words: tuple[tuple[str, ...], ...]) -> list[models.Topic]:
-    from copmht.topics import topics  # scikit-learn would double the time to start
-
-    return [models.Topic(topic.words, topic.share) for topic in topics(words)]

@@ -6,20 +6,14 @@ from sqlite3 import Row
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from stream.places import name_at, places_named_by
-from stream.places.gazetteer import on_sphere, towns_around
+from stream.places import name_at, on_sphere, places_named_by, towns_around
 from stream.web.models import Map, Spot
+from stream.web.stories import witness
 
 ENOUGH_GEOTAGS = 3  # to count for more than names
 MOST_GEOTAGS = 200
 MOST_NAMED = 8
 NEIGHBOURHOOD_KM = 350
-
-
-def witness(story: Row) -> str | int:
-    """One source is one witness, however much it posts; a story without one is its own."""
-    source: str | int = story["source"] or story["key"]
-    return source
 
 
 def spot_at(lat: float | None, lon: float | None) -> Spot | None:
@@ -38,7 +32,7 @@ def _named(stories: Sequence[Row]) -> list[Spot]:
     for story in stories:
         texts.setdefault(witness(story), []).extend((story["title"], story["text"]))
     found = places_named_by(texts.values())[:MOST_NAMED]
-    return [Spot(place.lat, place.lon, place.name, count) for place, count in found]
+    return [Spot(place.lat, place.lon, place.name, count, place.kind) for place, count in found]
 
 
 def place_of(stories: Sequence[Row]) -> Spot | None:
@@ -55,7 +49,8 @@ def place_of(stories: Sequence[Row]) -> Spot | None:
 def map_of(stories: Sequence[Row], path: Sequence[Spot]) -> Map:
     named = _named(stories)
     geotags = dict.fromkeys((round(lat, 3), round(lon, 3)) for lat, lon in _geotags(stories))
-    towns = towns_around([(spot.lat, spot.lon) for spot in (*path, *named)], NEIGHBOURHOOD_KM)
+    centres = [(spot.lat, spot.lon) for spot in (*path, *named) if spot.kind != "country"]
+    towns = towns_around(centres, NEIGHBOURHOOD_KM)
     return Map(
         geotags=[Spot(lat, lon) for lat, lon in geotags],
         named=named,

@@ -1,4 +1,4 @@
-"""Keeps the results in SQLite, in the shape that the pages ask for. It can always be rebuilt."""
+"""Keeps the results in SQLite, in the shape that the pages ask for."""
 
 import logging
 import sqlite3
@@ -44,6 +44,9 @@ class Limits(msgspec.Struct, frozen=True):
     rejections: int = 200
 
 
+LIMITS = Limits()
+
+
 def seconds(iso: str) -> float:
     return datetime.fromisoformat(iso).timestamp()
 
@@ -61,13 +64,14 @@ def _identity(result: StoryResult | Assignment) -> tuple[str, int, str]:
 class Index:
     """One thread writes with `add`; any thread reads with `reading`."""
 
-    def __init__(self, path: Path, limits: Limits | None = Limits()) -> None:  # noqa: B008
+    def __init__(self, path: Path, limits: Limits | None = LIMITS, journal: str = "WAL") -> None:
         self._path = path
         self._limits = limits
         self._db = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
         self._db.executescript(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -65536;"
-            f"PRAGMA wal_autocheckpoint = 16384; BEGIN IMMEDIATE; {SCHEMA}{_ADDITIONS} COMMIT;"
+            f"""PRAGMA journal_mode = {journal}; PRAGMA synchronous = NORMAL;
+            PRAGMA cache_size = -65536; PRAGMA wal_autocheckpoint = 16384;
+            BEGIN IMMEDIATE; {SCHEMA} {_ADDITIONS} COMMIT;"""
         )
         self._event_keys: dict[tuple[str, str], int] = {}  # within one transaction
 

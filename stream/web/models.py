@@ -6,9 +6,11 @@ from msgspec import Meta, Struct
 
 from copmht.records import DEFAULT_WATCH, Domain
 from copmht.results import Rejected
+from stream.places import Kind
 
 Item = TypeVar("Item")
 EventState = Literal["live", "dormant", "ended"]
+Trend = Literal["rising", "steady", "falling", "quiet"]
 Limit = Annotated[int, Meta(ge=1, le=200)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 
@@ -61,7 +63,8 @@ class Spot(Struct, omit_defaults=True):
     lat: float
     lon: float
     name: str | None = None
-    stories: int | None = None  # of the sample, that name it
+    stories: int | None = None  # witnesses in the sample that name it
+    kind: Kind | None = None  # of a place that stories name
 
 
 class Card(Struct):
@@ -79,7 +82,7 @@ class Card(Struct):
     social: int
     born: str
     last_story: str
-    trend: Literal["rising", "steady", "falling", "quiet"]
+    trend: Trend
     recent: int  # stories, without copies, in the last `recent_seconds`
     earlier: int  # the same in the span before
     recent_seconds: int
@@ -119,13 +122,14 @@ class Period(Struct):
 
 class KeywordTrend(Struct):
     keyword: str
-    shares: list[float]  # of each period's stories
+    shares: list[float]  # of each period's witnesses
 
 
 class Change(Struct):
     time: str
     change: Literal["born", "split", "absorbed", "dormant", "revived", "ended"]
     other: str | None  # the event that it split from, or absorbed
+    other_title: str | None
 
 
 class Map(Struct):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from sqlite3 import Connection, Row
-from typing import Literal
 from urllib.parse import urlencode
 
 import msgspec
@@ -13,7 +12,9 @@ from stream.web import models
 from stream.web.geography import map_of, place_of, spot_at
 from stream.web.index import search_terms
 from stream.web.links import Pictures, web_link
-from stream.web.timeline import Timeline, sample, story_view
+from stream.web.stories import sample, story_view
+from stream.web.timeline import Timeline
+from stream.web.topics import topics_of
 from stream.web.volume import HOUR, volume
 
 SAMPLE = 640  # stories behind an event's keywords, photos and places; counts are exact
@@ -115,8 +116,9 @@ class Queries:
         timeline = Timeline(stories, event["first"], event["last"])
         periods = timeline.periods(self._db, event["key"], self._pictures)
         history = self._db.execute(
-            "SELECT time, change, other FROM changes WHERE event = ? ORDER BY key DESC LIMIT 20",
-            (event["key"],),
+            """SELECT time, change, other, (SELECT title FROM events WHERE watch = ? AND id = other)
+            FROM changes WHERE event = ? ORDER BY key DESC LIMIT 20""",
+            (event["watch"], event["key"]),
         )
         return models.Event(
             card=self.card(event),
@@ -127,10 +129,9 @@ class Queries:
             history=[models.Change(iso_time(time), *rest) for time, *rest in history],
         )
 
-    def words(self, event: Row) -> tuple[tuple[str, ...], ...]:
-        """Of a sample of the event's stories."""
+    def topics(self, event: Row) -> list[models.Topic]:
         stories = sample(self._db, event["key"], TOPIC_SAMPLE)
-        return tuple(tuple(orjson.loads(story["words"])) for story in stories)
+        return topics_of(tuple(tuple(orjson.loads(story["words"])) for story in stories))
 
     def stories(self, event: Row, query: models.StoriesQuery) -> models.Page[models.StoryView]:
         where = "stories WHERE event = ? AND is_news = coalesce(?, is_news)"
@@ -192,7 +193,7 @@ def _rise(recent: int, earlier: int) -> float:
     return recent**3 / (recent + earlier + 1) ** 2
 
 
-def _trend(recent: int, earlier: int) -> Literal["rising", "steady", "falling", "quiet"]:
+def _trend(recent: int, earlier: int) -> models.Trend:
     if recent < 2:
         return "quiet"
     if abs(recent - earlier) <= max(2, 0.3 * max(recent, earlier)):

@@ -13,7 +13,6 @@ import msgspec
 from copmht.results import Result
 from stream.places import outlines
 from stream.web import models
-from stream.web.api import topics_of
 from stream.web.index import Index
 from stream.web.links import PICTURE_ROUTE, Pictures
 from stream.web.page import app_page
@@ -26,6 +25,7 @@ MOST_PICTURES = 1000
 SAMPLED_STORIES = 150_000  # shared among the events
 SMALLEST_SAMPLE = 30
 MOST_ALERTS = 5000
+LISTED_STORIES = 50_000  # with more than these in its events, a report lists none
 
 
 def write_report(
@@ -34,7 +34,8 @@ def write_report(
     """Local pictures are taken only from inside `image_folders`."""
     with (
         TemporaryDirectory(prefix="copmht-") as folder,
-        closing(Index(Path(folder) / "index.db", limits=None)) as index,
+        # Written once before it is read, so a write-ahead log would only double its size.
+        closing(Index(Path(folder) / "index.db", limits=None, journal="MEMORY")) as index,
     ):
         index.add(results)
         pictures = Pictures(image_folders)
@@ -43,19 +44,25 @@ def write_report(
             file.writelines(app_page(note, _parts(Queries(db, pictures), pictures)))
 
 
-def _parts(index: Queries, pictures: Pictures) -> Iterator[tuple[str, str]]:
+def _parts(queries: Queries, pictures: Pictures) -> Iterator[tuple[str, str]]:
     """The page unpacks an event or a picture only when it is shown."""
     ranked = {
-        sort: index.ranked(msgspec.convert({"state": "all", "sort": sort}, models.EventsQuery))
+        sort: queries.ranked(msgspec.convert({"state": "all", "sort": sort}, models.EventsQuery))
         for sort in ORDERS
     }
-    events = list(index.rows(ranked["largest"]))
+    events = list(queries.rows(ranked["largest"]))
     sample_size = min(SAMPLE, max(SMALLEST_SAMPLE, SAMPLED_STORIES // max(len(events), 1)))
+    lists_stories = sum(row["news"] + row["social"] for row in events) <= LISTED_STORIES
+    all_stories = models.StoriesQuery(limit=LISTED_STORIES)
     cards, photos = [], []
     for number, row in enumerate(events):
-        event = index.event(row, sample_size)
-        topics = topics_of(index.words(row)) if number < EVENTS_WITH_TOPICS else None
-        yield f"event-{number}", _packed(msgspec.json.encode({"event": event, "topics": topics}))
+        event = queries.event(row, sample_size)
+        answers = {
+            "event": event,
+            "topics": queries.topics(row) if number < EVENTS_WITH_TOPICS else None,
+            "stories": queries.stories(row, all_stories).items if lists_stories else None,
+        }
+        yield f"event-{number}", _packed(msgspec.json.encode(answers))
         cards.append(event.card)
         photos += [photo.picture for period in event.periods for photo in period.photos]
 
@@ -70,11 +77,12 @@ def _parts(index: Queries, pictures: Pictures) -> Iterator[tuple[str, str]]:
     numbers = {row["key"]: number for number, row in enumerate(events)}
     overview = {
         "cards": cards,
+        "listsStories": lists_stories,
         "terms": [row["terms"] for row in events],
         "orders": {sort: [numbers[key] for key in keys] for sort, keys in ranked.items()},
-        "survivors": index.survivors(),
-        "alerts": index.alerts(models.AlertsQuery(limit=MOST_ALERTS)).items,
-        "health": models.Health(index.status(), None, None, index.rejections()),
+        "survivors": queries.survivors(),
+        "alerts": queries.alerts(models.AlertsQuery(limit=MOST_ALERTS)).items,
+        "health": models.Health(queries.status(), None, None, queries.rejections()),
     }
     yield "report", msgspec.json.encode(overview).decode().replace("<", r"\u003c")
 

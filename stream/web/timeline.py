@@ -11,42 +11,15 @@ import orjson
 from Stemmer import Stemmer
 
 from copmht.results import iso_time
-from stream.web.geography import place_of, witness
+from stream.web.geography import place_of
 from stream.web.links import Pictures, web_link
-from stream.web.models import KeywordTrend, Period, Photo, StoryView
+from stream.web.models import KeywordTrend, Period, Photo
+from stream.web.stories import story_view, witness
 from stream.web.volume import count, round_span
 
 MOST_PERIODS = 8
 STORIES_PER_PERIOD = 10  # at least, on average
 KEYWORDS, PHOTOS, LEADING_PER_DOMAIN, TRENDS = 6, 4, 2, 16
-
-
-def sample(db: Connection, event: int, size: int, since: float = -math.inf) -> list[Row]:
-    """About `size` stories that are no copies, in time order.
-
-    They are picked by a hash, so that a page changes little when further stories come.
-    """
-    stories = "stories WHERE event = ? AND published >= ? AND NOT is_copy"
-    (total,) = db.execute(f"SELECT count(*) FROM {stories}", (event, since)).fetchone()
-    return db.execute(
-        f"SELECT * FROM {stories} AND (key % 65521) * 40503 % 65521 < ? ORDER BY published",
-        (event, since, 65521 * size / max(total, 1)),
-    ).fetchall()
-
-
-def story_view(story: Row, pictures: Pictures) -> StoryView:
-    return StoryView(
-        id=story["id"],
-        domain="news" if story["is_news"] else "social",
-        published=iso_time(story["published"]),
-        probability=story["probability"],
-        title=story["title"],
-        text=story["text"],
-        url=web_link(story["url"]),
-        source=story["source"],
-        picture=pictures.address(story["image"]),
-        copy=bool(story["is_copy"]),
-    )
 
 
 class Timeline:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stream.places import name_at, place_named_by, places_named_by
+from stream.places import name_at, places_named_by
 
 
 @pytest.mark.parametrize(
@@ -31,18 +31,25 @@ def test_a_position_is_named_after_the_town_that_people_would_name(lat, lon, nam
         ("Strike in Paris", "Paris, France"),
         ("Drought grips Kenya", "Kenya"),
         ("Fire in Nice", "Nice, France"),
+        ("Derailment in Lac-Mégantic", None),
+        ("Delays on the Boston-Xyzzy line", "Boston, United States"),
         ("Nice weather for Reading", None),
         ("Obama speaks in March", None),
         ("Aboard the Queen Victoria", None),
     ],
 )
 def test_names_are_told_from_words_and_people(text, name):
-    place = place_named_by([text] * 3)
-    assert (place and place.name) == name
+    assert next((place.name for place, _ in places_named_by([[text]] * 3)), None) == name
 
 
 def test_several_witnesses_must_agree():
     assert places_named_by([["Fire in Calgary"] * 24, ["Calgary again"], ["Rain in Oslo"]]) == []
+
+
+def test_a_few_among_hundreds_do_not_place_an_event():
+    few = [["On sale in the UK"]] * 4
+    assert places_named_by(few + [["The game is out"]] * 40)
+    assert not places_named_by(few + [["The game is out"]] * 400)
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)

@@ -2,8 +2,8 @@
 
 const REASONS = {
   new: "New event",
-  surge: "Surge",
-  corroborated: "Corroborated",
+  surge: "Surging",
+  corroborated: "Confirmed",
   watched: "Followed",
 };
 
@@ -18,32 +18,19 @@ const briefAlert = (alert) =>
     h("a", { href: eventAddress(alert.watch, alert.event), dir: "auto" }, headline(alert)),
   );
 
-const citation = (example) =>
-  h(
-    `li.story.${example.domain}`,
-    h("p.lead", { dir: "auto" }, linked(example.url, example.title || "A picture")),
-    facts(h("span.domain", example.domain), example.source && said(example.source)),
-  );
-
 const fullAlert = (status) => (alert) =>
   h(
     "li",
     alertKey(alert),
     facts(
       reasonBadge(alert),
-      fullMoment(alert.time),
+      moment(alert.time),
       alert.followed && said(alert.followed),
-      alert.place && placeName(alert.place),
-      status.watches.length > 1 && said(alert.watch),
+      ...whereabouts(alert, status),
       domainCounts(alert),
     ),
-    h(
-      "h2",
-      { dir: "auto" },
-      h("a.item", { href: eventAddress(alert.watch, alert.event) }, headline(alert)),
-    ),
-    keywordList(alert.keywords.slice(0, 6)),
-    h("ul.stories", alert.examples.map(citation)),
+    eventLink(alert, alert.event),
+    h("ul.stories", alert.examples.map(storyItem)),
   );
 
 async function alertsPage({ params }, status) {

@@ -19,7 +19,7 @@ function currentRoute() {
 
 function pageFor({ view, id, detail }) {
   if (view === "events" && id)
-    return detail === "stories" && !source.isReport ? storiesPage : eventPage;
+    return detail === "stories" && source.listsStories ? storiesPage : eventPage;
   const page = new Map([
     ["events", overviewPage],
     ["alerts", alertsPage],

@@ -2,7 +2,7 @@
 
 const binStart = (volume, bin) => Date.parse(volume.start) + bin * volume.bin_seconds * 1000;
 
-/** Bars in a box of 1000 by 100 that is stretched to fit. `axis` is the share above the axis. */
+/** Bars in a box of 1000 by 100 that is stretched to fit. */
 function bars(volume, { fewestBins, describe }) {
   const [most, mostSocial] = [Math.max(...volume.news), Math.max(...volume.social)];
   const scale = 100 / Math.max(most + mostSocial, 1);
@@ -34,18 +34,16 @@ function bars(volume, { fewestBins, describe }) {
 const sparkline = (volume) => bars(volume, { fewestBins: 14 }).drawing;
 
 function volumeChart(volume, periods) {
-  const fewestBins = 12;
-  const [start, end] = [0, Math.max(volume.news.length, fewestBins)].map((bin) =>
-    binStart(volume, bin),
-  );
+  // A multiple of three, so that the four ticks fall on the edges of bins.
+  const bins = 3 * Math.ceil(Math.max(volume.news.length, 12) / 3);
+  const [start, end] = [binStart(volume, 0), binStart(volume, bins)];
   const at = (time) =>
     `${Math.min(100, Math.max(0, (100 * (new Date(time) - start)) / (end - start)))}%`;
   const describe = (bin) =>
     `${span(binStart(volume, bin), binStart(volume, bin + 1))}: ` +
     `${number(volume.news[bin])} news, ${number(volume.social[bin])} social`;
-  const { drawing, most, mostSocial } = bars(volume, { fewestBins, describe });
+  const { drawing, most, mostSocial } = bars(volume, { fewestBins: bins, describe });
   const tick = end - start > 5 * 86400e3 ? day : moment;
-  const bins = (end - start) / volume.bin_seconds / 1000;
   return h(
     "figure.volume",
     h(
@@ -60,9 +58,7 @@ function volumeChart(volume, periods) {
     mostSocial > 0 && h("span.peak.social", `social, up to ${number(mostSocial)}`),
     h(
       "div.ticks",
-      [0, 1, 2, 3].map((n) =>
-        h("span", tick(start + ((n * bins) / 3) * volume.bin_seconds * 1000)),
-      ),
+      [0, 1, 2, 3].map((n) => h("span", tick(binStart(volume, (n * bins) / 3)))),
     ),
   );
 }
@@ -72,7 +68,7 @@ function keywordTable(trends, periods) {
   const cell = (share) =>
     h(
       "td",
-      { "--strength": Math.sqrt(share / most), title: `In ${percent(share)} of stories` },
+      { "--strength": Math.sqrt(share / most), title: `Used by ${percent(share)} of sources` },
       h("span.unseen", percent(share)),
     );
   return h(

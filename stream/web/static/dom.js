@@ -68,8 +68,3 @@ function picture(address, caption = "") {
   if (!src || brokenPictures.has(src)) return null;
   return h("img", { src, alt: caption, title: caption || null, loading: "lazy" });
 }
-
-const notice = (heading, ...advice) => h("div.notice", h("h2", heading), h("p", advice));
-
-const section = (heading, hint, ...content) =>
-  h("section", h("header.heading", h("h2", heading), hint && h("span.hint", hint)), content);

@@ -1,4 +1,4 @@
-// One event: its volume, path, timeline, keywords and topics; and the list of all its stories.
+// One event: its volume, path, timeline, keywords and topics.
 
 const CHANGES = {
   born: "First found",
@@ -8,25 +8,6 @@ const CHANGES = {
   revived: "Revived",
   ended: "Ended",
 };
-
-function storyItem(story) {
-  const lead = story.title || story.text || "A picture";
-  const rest =
-    story.title &&
-    !story.title.startsWith(story.text) &&
-    story.text.replace(story.title, "").trim();
-  return h(
-    `li.story.${story.domain}`,
-    h("p.lead", { dir: "auto" }, linked(story.url, lead)),
-    Boolean(rest) && h("p.excerpt", { dir: "auto" }, rest),
-    facts(
-      h("span.domain", story.domain),
-      story.source && said(story.source),
-      moment(story.published),
-      story.copy && "a copy",
-    ),
-  );
-}
 
 function periodItem(period, n) {
   const photos = period.photos.map((photo) => {
@@ -82,19 +63,12 @@ function topicList(card) {
   return h("ol.topics", fitted.topics.map(item));
 }
 
-const historyItem = (card) => (entry) =>
-  h(
-    "li",
-    h(
-      "span",
-      CHANGES[entry.change],
-      " ",
-      entry.change === "split" && entry.other
-        ? h("a", { href: eventAddress(card.watch, entry.other) }, entry.other)
-        : entry.other,
-    ),
-    h("span.hint", moment(entry.time)),
-  );
+function historyItem({ change, other, other_title, time }, watch) {
+  const name = other && (other_title ? ["“", said(other_title), "”"] : said(other));
+  // An absorbed event has no page of its own.
+  const link = name && change === "split" && h("a", { href: eventAddress(watch, other) }, name);
+  return h("li", h("span", CHANGES[change], " ", link || name), h("span.hint", moment(time)));
+}
 
 async function eventPage({ id, params }, status) {
   const [event, rings] = await Promise.all([
@@ -106,8 +80,6 @@ async function eventPage({ id, params }, status) {
     history.replaceState(null, "", address(eventPath(card.id), { watch: card.watch, merged: id }));
   }
   const merged = card.id === id ? params.merged : id;
-  const isPlaced =
-    map.geotags.length + map.named.length > 0 || periods.some((period) => period.place);
   const allStories = h(
     "a",
     { href: address(`${eventPath(card.id)}/stories`, { watch: card.watch }) },
@@ -119,13 +91,7 @@ async function eventPage({ id, params }, status) {
       "header.title",
       h(
         "div",
-        facts(
-          trendBadge(card),
-          card.place && placeName(card.place),
-          status.watches.length > 1 && said(card.watch),
-          `since ${fullMoment(card.born)}`,
-          domainCounts(card),
-        ),
+        facts(...cardFacts(card, status), domainCounts(card)),
         h("h1", { dir: "auto" }, headline(card)),
         Boolean(card.name && card.title) && h("p.standfirst", said(card.title)),
         keywordList(card.keywords),
@@ -143,28 +109,32 @@ async function eventPage({ id, params }, status) {
     ),
     h(
       "div.side",
-      section(
-        "Map",
-        null,
-        isPlaced
-          ? mapFigure(rings, map, periods)
-          : h("p.hint", "No geotags, and no place that several sources name."),
-      ),
+      section("Map", null, mapFigure(rings, map, periods)),
       event.keyword_trends.length > 0 &&
         section(
           "How its keywords changed",
-          "by period",
+          "darker: more sources",
           keywordTable(event.keyword_trends, periods),
         ),
-      section("Topics", null, topicList(card)),
+      section("Topics", "share of its words", topicList(card)),
       event.history.length > 0 &&
-        section("History", said(card.id), h("ol.history", event.history.map(historyItem(card)))),
+        section(
+          "History",
+          ["event ", said(card.id)],
+          h(
+            "ol.history",
+            event.history.map((entry) => historyItem(entry, card.watch)),
+          ),
+        ),
     ),
     h(
       "div.timeline-area",
       section(
         "Timeline",
-        !source.isReport && allStories,
+        facts(
+          periods.some((period) => period.new_keywords.length) && "dark keywords are new",
+          source.listsStories ? allStories : "leading stories only",
+        ),
         periods.length
           ? h("ol.timeline", periods.map(periodItem))
           : h("p.hint", "This view holds no stories of this event."),
@@ -172,32 +142,4 @@ async function eventPage({ id, params }, status) {
     ),
   );
   return { title: headline(card), content };
-}
-
-async function storiesPage({ id, params }) {
-  const path = `${eventPath(id)}/stories`;
-  const stories = await source.get(path, params);
-  const content = h(
-    "div.narrow",
-    h("p.facts", h("a", { href: eventAddress(params.watch, id) }, "← The event")),
-    h(
-      "header.toolbar",
-      h("h1", plural(stories.total, "story", "stories")),
-      filters(
-        choice(
-          "domain",
-          "Domain",
-          [
-            ["", "News and social"],
-            ["news", "News"],
-            ["social", "Social"],
-          ],
-          params.domain,
-        ),
-      ),
-    ),
-    h("ul.stories.all", stories.items.map(storyItem)),
-    pager(path, stories, "Older stories"),
-  );
-  return { title: "Stories", content };
 }

@@ -44,33 +44,4 @@ const eventAddress = (watch, id) => address(eventPath(id), { watch });
 const headline = (event) =>
   event.name || event.title || event.keywords.join(", ") || "Untitled event";
 
-const keywordList = (words, fresh = []) =>
-  h(
-    "ul.keywords",
-    { "aria-label": "Keywords" },
-    words.map((word) =>
-      fresh.includes(word)
-        ? h("li.fresh", { title: "New in this period" }, said(word))
-        : h("li", said(word)),
-    ),
-  );
-
-const domainCounts = ({ news, social }) =>
-  h(
-    "span.counts",
-    h("span.news", h("b", number(news)), " news"),
-    h("span.social", h("b", number(social)), " social"),
-  );
-
 const placeName = (spot) => spot.name ?? `${spot.lat.toFixed(1)}°, ${spot.lon.toFixed(1)}°`;
-
-/** A line of small facts with dots between them. */
-const facts = (...items) =>
-  h(
-    "p.facts",
-    items.filter(Boolean).map((item) => h("span", item)),
-  );
-
-/** "Previous" is the browser's own back button. */
-const pager = (path, page, label) =>
-  page.next && h("p.pager", h("a.button", { href: `#/${path}${page.next}` }, label));

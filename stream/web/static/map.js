@@ -1,6 +1,9 @@
 // An event's places and path, on outlines that come with the program: no tile server is asked.
 
 const MAP = { width: 440, height: 330, fewestDegrees: 7 };
+// A country or a region is known only by its middle, which is not where anything happened.
+const AREA_DEGREES = { country: 36, region: 14 };
+const isArea = (spot) => spot.kind in AREA_DEGREES;
 const mercator = (lat) =>
   (-180 / Math.PI) * Math.asinh(Math.tan((Math.max(-82, Math.min(82, lat)) * Math.PI) / 180));
 
@@ -36,7 +39,11 @@ function frame(spots) {
   };
   const [x, wide] = middleAndSize(spots.map((spot) => near(spot.lon)));
   const [y, tall] = middleAndSize(spots.map((spot) => mercator(spot.lat)));
-  const degrees = Math.max(MAP.fewestDegrees, 1.45 * tall, (1.7 * wide * MAP.height) / MAP.width);
+  const degrees = Math.max(
+    ...spots.map((spot) => AREA_DEGREES[spot.kind] ?? MAP.fewestDegrees),
+    1.45 * tall,
+    (1.7 * wide * MAP.height) / MAP.width,
+  );
   const scale = MAP.height / degrees;
   const toX = (lon) => MAP.width / 2 + (lon - x) * scale;
   const toY = (mercatorY) => MAP.height / 2 + (mercatorY - y) * scale;
@@ -88,9 +95,11 @@ function labeller(markers) {
 }
 
 function mapFigure(rings, { geotags, named, landmarks }, periods) {
-  const stops = periods.flatMap((period, n) =>
-    period.place ? [{ ...period.place, period: n + 1 }] : [],
+  const stops = periods.flatMap(({ place }, n) =>
+    place && !isArea(place) ? [{ ...place, period: n + 1 }] : [],
   );
+  if (!(stops.length + named.length + geotags.length))
+    return h("p.hint", "No geotags, and no place that enough sources name.");
   const view = frame([...stops, ...named, ...(stops.length ? [] : geotags)]);
   // Periods that would overlap on the map share the first one's marker.
   const markers = [];
@@ -105,7 +114,7 @@ function mapFigure(rings, { geotags, named, landmarks }, periods) {
   const dot = (kind, [cx, cy], r, title) =>
     h(`circle.${kind}`, { cx, cy, r }, title && h("title", title));
   const mostNamed = Math.max(...named.map((spot) => spot.stories));
-  const itinerary = markers.map(placeName).join(", then ");
+  const itinerary = markers.map(placeName).join(", then ") || named.map(placeName).join("; ");
   const labels = [
     markers.map((marker) => marker.name && label("stop", marker.name, marker.point, 13)),
     named.map((spot) => label("stop", spot.name, view.point(spot), 11)),

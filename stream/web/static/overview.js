@@ -1,54 +1,14 @@
 // The ranked list of events, with the latest alerts beside it.
 
 const PAGE_SIZE = 20;
-const STATES = { live: "Live", dormant: "Dormant", ended: "Ended", all: "All states" };
 const SORTS = { rising: "Rising first", largest: "Largest first", newest: "Newest first" };
-const TRENDS = { rising: "Rising", steady: "Steady", falling: "Slowing", quiet: "Quiet" };
-
-function trendBadge(card) {
-  if (card.state !== "live") return h("span.badge", STATES[card.state]);
-  const title = `${plural(card.recent, "story", "stories")} in the last ${duration(card.recent_seconds)}, and ${number(card.earlier)} in those before`;
-  return h(`span.badge.${card.trend}`, { title }, TRENDS[card.trend]);
-}
-
-const choice = (name, label, options, chosen) =>
-  h(
-    "select",
-    { name, "aria-label": label },
-    options.map(([value, text]) =>
-      h("option", { value, selected: value === (chosen ?? "") }, text),
-    ),
-  );
-
-function watchChoice(status, chosen) {
-  const names = status.watches.map((watch) => watch.name).filter(Boolean);
-  const options = [["", "All watches"], ...names.map((name) => [name, name])];
-  return (names.length > 1 || Boolean(chosen)) && choice("watch", "Watch", options, chosen);
-}
-
-const filters = (...controls) =>
-  h("form.filters", { role: "search", "data-key": "filters" }, controls);
 
 function eventRow(card, rank, status) {
   return h(
     "li.event",
     { "data-key": eventAddress(card.watch, card.id) },
     h("span.rank", rank),
-    h(
-      "div.about",
-      facts(
-        trendBadge(card),
-        card.place && placeName(card.place),
-        status.watches.length > 1 && said(card.watch),
-        `since ${moment(card.born)}`,
-      ),
-      h(
-        "h2",
-        { dir: "auto" },
-        h("a.item", { href: eventAddress(card.watch, card.id) }, headline(card)),
-      ),
-      keywordList(card.keywords.slice(0, 6)),
-    ),
+    h("div.about", facts(...cardFacts(card, status)), eventLink(card, card.id)),
     h("div.cover", picture(card.picture)),
     h("div.activity", sparkline(card.sparkline), domainCounts(card)),
   );

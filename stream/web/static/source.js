@@ -4,6 +4,7 @@ class Refusal extends Error {} // the server answered, and said no
 
 const server = {
   isReport: false,
+  listsStories: true,
   picture: (address) => address,
   outlines: async () => (await fetch("outlines.json")).json(),
   async get(path, params = {}) {
@@ -26,13 +27,16 @@ function unpacked(name) {
   ).json();
 }
 
-function reportSource({ cards, terms, orders, survivors, alerts, health }) {
+function reportSource({ cards, listsStories, terms, orders, survivors, alerts, health }) {
   function paged(items, params) {
     const start = Number(params.offset ?? 0);
     const end = start + Number(params.limit ?? 50);
     const next = end < items.length ? queryString({ ...params, offset: end }) : null;
     return { items: items.slice(start, end), total: items.length, next };
   }
+
+  const having = (items, field, params) =>
+    items.filter((item) => !params[field] || item[field] === params[field]);
 
   function events(params) {
     const words = (params.q ?? "")
@@ -61,6 +65,7 @@ function reportSource({ cards, terms, orders, survivors, alerts, health }) {
 
   return {
     isReport: true,
+    listsStories,
     picture: (address) =>
       address.startsWith("https:")
         ? address
@@ -68,14 +73,13 @@ function reportSource({ cards, terms, orders, survivors, alerts, health }) {
     outlines: () => unpacked("outlines"),
     async get(path, params = {}) {
       const [kind, id, detail] = path.split("/");
-      if (id)
-        return (await event(params.watch ?? "default", decodeURIComponent(id)))[detail ?? "event"];
+      if (id) {
+        const answers = await event(params.watch ?? "default", decodeURIComponent(id));
+        if (detail !== "stories") return answers[detail ?? "event"];
+        return paged(having(answers.stories, "domain", params), params);
+      }
       if (kind === "events") return events(params);
-      if (kind === "alerts")
-        return paged(
-          alerts.filter((a) => !params.watch || a.watch === params.watch),
-          params,
-        );
+      if (kind === "alerts") return paged(having(alerts, "watch", params), params);
       return kind === "health" ? health : health.status;
     },
   };

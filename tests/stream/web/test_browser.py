@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from stream.web.report import write_report
-from tests.stream.web.scenario import MARKUP, alert, change, newsroom, publish, site, state
+from tests.stream.web.scenario import MARKUP, alert, change, newsroom, publish, site, state, story
 
 expect.set_options(timeout=20_000)
 STORM = "Storm batters the coast"
@@ -99,6 +99,18 @@ def test_an_event_page_tells_its_story(page, view):
     assert page.locator(".map .land").count() >= 2
 
 
+def test_an_events_stories_can_all_be_read(page, view):
+    page.goto(f"{view}#/events/storm")
+    page.get_by_role("link", name="all stories").click()
+    expect(page.locator("h1")).to_have_text("60 stories")
+    page.get_by_role("link", name="Older stories").click()
+    expect(page.locator(".story")).to_have_count(10)
+    page.get_by_label("Domain").select_option("news")
+    expect(page.locator(".story.news")).to_have_count(20)
+    page.get_by_role("link", name=STORM).click()
+    expect(page.locator("h1")).to_have_text(STORM)
+
+
 def test_a_merged_address_leads_to_the_survivor_and_a_wrong_one_says_so(page, view):
     page.goto(f"{view}#/events/gale?watch=default")
     expect(page.locator("h1")).to_have_text(STORM)
@@ -180,7 +192,31 @@ def test_a_link_from_an_alert_survives_signing_in(page, tmp_path):
         expect(page.locator(".story")).to_have_count(10)
 
 
+def open_report(page, folder, results, route=""):
+    write_report(results, folder / "report.html")
+    page.goto(f"{(folder / 'report.html').as_uri()}#/{route}")
+
+
+def test_a_story_may_be_a_title_alone(page, tmp_path):
+    results = story("e", 1, "", domain="news", title="Dam fails") + state("e", 2, "Dam", news=1)
+    open_report(page, tmp_path, results, "events/e")
+    expect(page.locator(".lead")).to_have_text("Dam fails")
+    expect(page.locator(".title .counts")).to_have_text("1 news")
+
+
+def test_the_middles_of_areas_make_no_path(page, tmp_path):
+    texts = ["Rates rise in the UK"] * 15 + ["Banks stay in Scotland"] * 15
+    results = [result for hour, text in enumerate(texts) for result in story("e", hour, text)]
+    open_report(page, tmp_path, results, "events/e")
+    expect(page.get_by_role("img", name="Map: Scotland")).to_be_visible()
+    assert page.locator(".route").count() == 0
+
+
+def test_a_report_too_large_to_list_its_stories_says_so(page, tmp_path):
+    open_report(page, tmp_path, story("e", 1) + state("e", 2, "Vast", news=10**6), "events/e")
+    expect(page.locator(".timeline-area .heading")).to_contain_text("leading stories only")
+
+
 def test_a_report_of_nothing_says_so(page, tmp_path):
-    write_report([], tmp_path / "report.html")
-    page.goto((tmp_path / "report.html").as_uri())
+    open_report(page, tmp_path, [])
     expect(page.locator(".notice")).to_contain_text("No events were found")
