@@ -100,7 +100,7 @@ def decode_input(value: bytes | None, timestamp: float) -> tuple[Input, float]:
 
 
 def encode_result(result: Result) -> bytes:
-    return orjson.dumps(msgspec.to_builtins(result))
+    return msgspec.json.encode(result)
 
 
 def decode_result(value: bytes) -> Result:

@@ -162,7 +162,9 @@ class Consumer:
             for shard, position in partition.wanted(self._look.ends).items()
         }
         busy = any(partition.busy for partition in partitions)
-        batches = self._reader.read(wanted, 0 if busy else TURN_SECONDS)
+        # A broker holds a request for idle shards open, and the next one would wait behind it.
+        unread = {shard: at for shard, at in wanted.items() if at < self._look.ends[shard]}
+        batches = self._reader.read(unread if unread or busy else wanted, TURN_SECONDS * (not busy))
         for domain in DOMAINS:
             for number, partition in self.partitions.items():
                 if batch := batches.get(shard := Shard(domain, number)):
