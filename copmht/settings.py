@@ -64,8 +64,9 @@ class Settings(Struct, frozen=True, kw_only=True):
     @classmethod
     def paper(cls, **changes: Any) -> Self:
         """CO-PMHT as published: given events only, a Gaussian likelihood, exchanged weights."""
-        preset: dict[str, Any] = {"model": "paper", "discover": False, "tolerance": 0.01}
-        return cls(**preset | changes)
+        preset = {"model": "paper", "discover": False, "tolerance": 0.01, "max_iterations": 20}
+        values: dict[str, Any] = preset | changes
+        return cls(**values)
 
 
 def step_for(times: Iterable[float]) -> float:

@@ -53,7 +53,9 @@ def fixed_rows(columns: Ints, values: Floats, width: int) -> Matrix:
     """A sparse matrix from two arrays of shape (rows, entries in each row)."""
     rows, entries = columns.shape
     starts = np.arange(rows + 1, dtype=np.int32) * entries
-    return csr_array((values.ravel(), columns.ravel().astype(np.int32), starts), (rows, width))
+    matrix = csr_array((values.flatten(), columns.ravel().astype(np.int32), starts), (rows, width))
+    matrix.eliminate_zeros()  # a product would do as much work for them as for the rest
+    return matrix
 
 
 def membership(group: Ints, groups: int) -> Matrix:

@@ -25,7 +25,6 @@ from copmht.settings import Settings
 from copmht.tracker import Tracker
 
 _ROUNDING = 1e-6  # of a sum of single-precision weights
-_NAMED = "label "  # or the tracker would take a label such as "e2" for an event's id
 
 
 class Discovery(Struct):
@@ -69,7 +68,7 @@ def retrieve(sample: Sample, settings: Settings, seeds: Mapping[str, list[Story]
         starts.setdefault(sample.labels.get(key(story)), int(story.time // settings.step))
     follows: dict[int, list[Follow]] = defaultdict(list)
     for label, examples in seeds.items():
-        follows[starts[label]] += [Follow(name=_NAMED + label, example=story) for story in examples]
+        follows[starts[label]] += [Follow(name=label, example=story) for story in examples]
     given = {key(story) for examples in seeds.values() for story in examples}
     stories = [story for story in sample.stories if key(story) not in given]
 
@@ -80,7 +79,7 @@ def retrieve(sample: Sample, settings: Settings, seeds: Mapping[str, list[Story]
     for results in _advances(tracker, stories, follows):
         for result in results:
             if isinstance(result, EventChange) and result.name:
-                names[result.event] = result.name.removeprefix(_NAMED)
+                names[result.event] = result.name
         if tracker.take_reports():
             weights |= tracker.weights()
             changes.append([float(iteration.weight_change) for iteration in tracker.trace])
