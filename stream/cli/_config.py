@@ -41,7 +41,7 @@ def _read_file(ctx: click.Context, _: click.Parameter, path: Path | None) -> Non
         return
     path = path or DEFAULT_FILE
     try:
-        document = tomllib.loads(path.read_text(encoding="utf-8"))
+        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except ValueError as error:
         raise click.ClickException(f"{path} is not valid TOML: {error}") from error
 

@@ -7,7 +7,8 @@ import click
 
 from producers.feeds.settings import DEFAULT_FEEDS, FeedSettings
 from stream.alerts.settings import REASONS, AlertSettings
-from stream.cli._options import Duration, option_group, spell_duration
+from stream.cli._options import Duration, option_group
+from stream.durations import spell_duration
 
 
 class WebAddress(click.ParamType[str]):

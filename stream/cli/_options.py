@@ -9,36 +9,28 @@ from typing import Any, get_args
 import click
 
 from copmht.records import DEFAULT_WATCH, DOMAINS
-from copmht.settings import DAY, HOUR, MINUTE, Settings
+from copmht.settings import Settings
 from producers.settings import Features, FeatureSettings, Text
 from stream.consumer.settings import Tracking
+from stream.durations import read_duration, spell_duration
 from stream.log.settings import LogSettings
 from stream.sending import is_watch
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 
-UNITS = {"w": 7 * DAY, "d": DAY, "h": HOUR, "m": MINUTE, "s": 1.0}
 FILE = click.Path(exists=True, dir_okay=False)
 
 
 class Duration(click.ParamType[float]):
-    """Seconds, from 90s, 5m, 1.5h, 2d, 1w or a bare number."""
-
     name = "duration"
 
     def convert(
         self, value: Any, param: click.Parameter | None, ctx: click.Context | None
     ) -> float:
-        match = re.fullmatch(r"(\d{1,12}(?:\.\d+)?) ?([wdhms]?)", str(value).strip().lower())
-        if not match:
+        if (seconds := read_duration(str(value))) is None:
             self.fail(f"{value!r} is not a duration such as 30s, 5m, 1h or 2d", param, ctx)
-        return float(match[1]) * UNITS[match[2] or "s"]
-
-
-def spell_duration(seconds: float) -> str:
-    unit = next((u for u in "dhm" if seconds and seconds % UNITS[u] == 0), "s")
-    return f"{seconds / UNITS[unit]:g}{unit}"
+        return seconds
 
 
 def option_group(argument: str, build: Callable[..., Any], *options: Decorator) -> Decorator:

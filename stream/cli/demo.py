@@ -69,7 +69,8 @@ def _run(
     from producers.files import read_stories
     from stream.alerts.delivery import delivering
     from stream.alerts.settings import AlertSettings, Wanted
-    from stream.cli._progress import Summary, progress_bar
+    from stream.cli._progress import progress_bar
+    from stream.cli._summary import Summary
     from stream.consumer.loop import consuming
     from stream.demo.player import STEPS, TRACKING, play
     from stream.monitor import Monitor

@@ -17,12 +17,12 @@ from stream.cli._options import (
     feature_options,
     file_options,
     log_options,
-    spell_duration,
     tracker_options,
 )
 from stream.cli._signals import stop_on_signal
 from stream.cli.results import print_lines
 from stream.consumer.settings import Tracking
+from stream.durations import spell_duration
 from stream.log import Log, LogSettings, open_log
 from stream.reading import ResultReader, decoded
 
@@ -59,7 +59,8 @@ def command(
     standard input. Nothing is left behind, unless --data or --kafka names a log to keep.
     """
     from producers.files import SortedStories, read_stories
-    from stream.cli._progress import Summary, progress_bar, reading
+    from stream.cli._progress import progress_bar, reading
+    from stream.cli._summary import Summary
     from stream.consumer.loop import Consumer
     from stream.monitor import Monitor
     from stream.replay import Replay, featurizer_for, given_events

@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator
 from copmht.evaluation.measures import Confusion
 from copmht.evaluation.study import Comparison, Convergence, Findings, Point
 from copmht.records import DOMAINS
-from stream.cli._progress import plain
 from stream.evaluation.tables import SWEEP_NAMES
+from stream.terminal import plain
 
 _NAMED_EVENTS = 60  # with more, their names would not fit
 

@@ -11,9 +11,9 @@ from rich.text import Text
 from copmht.evaluation.measures import BCubed, Confusion, Spread
 from copmht.evaluation.study import Clustering, Comparison, Convergence, Point, Sweep
 from copmht.records import DOMAINS
-from stream.cli._options import spell_duration
-from stream.cli._progress import plain
+from stream.durations import spell_duration
 from stream.evaluation.record import Evaluation
+from stream.terminal import plain
 
 SWEEP_NAMES: dict[Sweep, str] = {
     "coupling": "Lambda",

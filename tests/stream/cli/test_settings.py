@@ -40,6 +40,11 @@ def test_a_flag_beats_a_variable_which_beats_the_file(run):
     assert run("--prefix", "flag", COPMHT_PREFIX="variable").prefix == "flag"
 
 
+def test_a_settings_file_from_notepad_is_read(run):
+    Path("copmht.toml").write_bytes('prefix = "file"\r\n'.encode("utf-8-sig"))
+    assert run().prefix == "file"
+
+
 def test_a_commands_own_table_beats_the_top_level(run):
     Path("a.toml").write_text('prefix = "all"\n[results]\nprefix = "own"\n[consume]\ngroup = "g"')
     settings = run(COPMHT_CONFIG="a.toml")
