@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
-from copmht.engine.matrices import Blocks, Floats, Matrix, zero_rows
+from copmht.engine.matrices import Blocks, Floats, Ints, membership, zero_rows
 
 UNKNOWN = 1e-3  # the count of a state that nothing is known about
 TIME_SCALES = np.array([1.0, 24.0, 336.0])  # hours over which an event's share is remembered
@@ -38,9 +37,10 @@ class Memory:
     def __len__(self) -> int:
         return len(self.count)
 
-    def regroup(self, members: Matrix) -> "Memory":
-        """New event i is the sum of the old ones in row i of a sparse 0/1 matrix."""
-        rows = sparse.kron(members, sparse.eye_array(2, dtype=np.float32), format="csr")
+    def regroup(self, target: Ints, events: int) -> "Memory":
+        """Add each event m to the new event `target[m]`, or drop it if that is negative."""
+        members = membership(target, events)
+        rows = membership((2 * target[:, None] + np.arange(2)).ravel(), 2 * events)
         mass = members @ self.mass.reshape(len(self), 2 * len(TIME_SCALES))
         return Memory(
             self.hour,

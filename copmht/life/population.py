@@ -111,7 +111,7 @@ class Population:
         new = np.zeros(count, EVENT)
         new["first"] = new["last"] = hour
         self.events = np.concatenate([self.events, new])
-        self.memory = self.memory.regroup(membership(np.arange(old), old + count))
+        self.memory = self.memory.regroup(np.arange(old), old + count)
         return np.arange(old, old + count)
 
     def start_events(self, groups: list[list[int]]) -> None:
@@ -149,5 +149,5 @@ class Population:
         for total in ("folded", "folded_energy"):
             np.add.at(events[total], target[merged], self.events[total][merged])
         self.events = events
-        self.memory = self.memory.regroup(membership(target, len(events)))
+        self.memory = self.memory.regroup(target, len(events))
         return self.window.renumber(target)

@@ -19,7 +19,6 @@ class AlertSettings:
     # These addresses hold secrets, so they are never printed.
     webhooks: tuple[str, ...] = field(default=(), repr=False)
     notify: tuple[str, ...] = field(default=(), repr=False)
-    reasons: tuple[str, ...] = ()
     web_url: str | None = None  # of the web view, as the receivers reach it
     stall_after: float = 900.0  # seconds; 0 for never
     stale_after: float = 900.0  # seconds of waiting, after which an alert goes into a digest

@@ -105,13 +105,6 @@ alert_options = option_group(
         multiple=True,
         help="Slack, e-mail and many more, such as slack://A/B/C. Prefer COPMHT_NOTIFY.",
     ),
-    click.option(
-        "--reason",
-        "reasons",
-        type=click.Choice(REASONS),
-        multiple=True,
-        help="Deliver only these alerts.",
-    ),
     click.option("--web-url", type=WebAddress(), help="Link alerts to the web view at this URL."),
     click.option(
         "--stall-after",
@@ -121,4 +114,11 @@ alert_options = option_group(
     ),
 )
 
+reason_option = click.option(
+    "--reason",
+    "reasons",
+    type=click.Choice(REASONS),
+    multiple=True,
+    help="Deliver only these alerts.",
+)
 test_option = click.option("--test", is_flag=True, help="Send each receiver a trial alert; exit.")

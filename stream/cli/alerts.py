@@ -1,7 +1,7 @@
 import click
 
 from stream.alerts.settings import AlertSettings, Wanted
-from stream.cli._live import alert_options, check_queries, test_option
+from stream.cli._live import alert_options, check_queries, reason_option, test_option
 from stream.cli._options import log_options, metrics_options
 from stream.cli._signals import stop_on_signal
 from stream.log import LogSettings, open_log
@@ -11,6 +11,7 @@ from stream.log import LogSettings, open_log
 @click.argument("queries", metavar="[QUERY]...", nargs=-1, callback=check_queries)
 @click.option("--watch", help="Deliver only this watch's alerts.  [default: all]")
 @alert_options
+@reason_option
 @test_option
 @metrics_options
 @log_options
@@ -18,6 +19,7 @@ def command(
     queries: tuple[str, ...],
     watch: str | None,
     alerts: AlertSettings,
+    reasons: tuple[str, ...],
     test: bool,
     metrics_address: tuple[str, int | None],
     log_settings: LogSettings,
@@ -36,7 +38,7 @@ def command(
     with (
         stop_on_signal() as stop,
         open_log(log_settings) as log,
-        delivering(log, Wanted(watch, queries, alerts.reasons), alerts, monitor.registry, stop),
+        delivering(log, Wanted(watch, queries, reasons), alerts, monitor.registry, stop),
         monitor.serving(*metrics_address),
     ):
         click.echo(f"Waiting for alerts from {log_settings.kafka or log_settings.data}.", err=True)

@@ -7,7 +7,7 @@ from msgspec import structs
 from producers.feeds.settings import FeedSettings
 from producers.settings import FeatureSettings
 from stream.alerts.settings import AlertSettings, Wanted
-from stream.cli._live import alert_options, check_queries, feed_options, test_option
+from stream.cli._live import alert_options, check_queries, feed_options, reason_option, test_option
 from stream.cli._options import (
     events_option,
     feature_options,
@@ -29,6 +29,7 @@ _POLLS_IN_A_STALL = 3
 @click.argument("queries", metavar="[QUERY]...", nargs=-1, callback=check_queries)
 @feed_options
 @alert_options
+@reason_option
 @test_option
 @events_option
 @watch_option
@@ -41,6 +42,7 @@ def command(
     queries: tuple[str, ...],
     feeds: FeedSettings,
     alerts: AlertSettings,
+    reasons: tuple[str, ...],
     test: bool,
     events: Path | None,
     watch: str,
@@ -70,7 +72,7 @@ def command(
         alerts = replace(
             alerts, stall_after=max(alerts.stall_after, _POLLS_IN_A_STALL * feeds.poll)
         )
-    feeds, wanted = structs.replace(feeds, queries=queries), Wanted(watch, queries, alerts.reasons)
+    feeds, wanted = structs.replace(feeds, queries=queries), Wanted(watch, queries, reasons)
     monitor = Monitor()
     with stop_on_signal() as stop, open_log(log_settings) as log:
         featurizer = Featurizer(features)
