@@ -1,5 +1,7 @@
 """The methods that we compare with, on unit embeddings in time order. A label of -1 is none."""
 
+from collections.abc import Callable, Iterator
+
 import numpy as np
 
 from copmht.engine.matrices import Floats, Ints, unit_rows
@@ -64,15 +66,19 @@ def centroids(vectors: Floats, times: Floats, threshold: float, span: float, siz
     return labels
 
 
-def dbstream(vectors: Floats, **settings: float) -> Ints:
-    """river's DBSTREAM as a tracker: it learns each story and then predicts it."""
+def dbstream(vectors: Floats, **settings: float) -> Callable[[Floats], Ints]:
+    """river's DBSTREAM learns each story and then predicts it. Returns its final predictor."""
     from river.cluster import DBSTREAM
 
-    model, labels = DBSTREAM(**settings), []
-    for vector in vectors.tolist():
-        model.learn_one(point := dict(enumerate(vector)))
-        labels.append(model.predict_one(point))
-    return np.array(labels)
+    model = DBSTREAM(**settings)
+    for point in _points(vectors):
+        model.learn_one(point)
+        model.predict_one(point)
+    return lambda asked: np.array([model.predict_one(point) for point in _points(asked)])
+
+
+def _points(vectors: Floats) -> Iterator[dict[int, float]]:
+    return (dict(enumerate(vector.tolist())) for vector in vectors)
 
 
 def dbstream_offline(vectors: Floats, radius: float) -> Ints:
@@ -84,7 +90,7 @@ def dbstream_offline(vectors: Floats, radius: float) -> Ints:
     from sklearn.decomposition import PCA
 
     reduced = unit_rows(PCA(16, random_state=0).fit_transform(vectors))
-    points = [dict(enumerate(vector)) for vector in reduced.tolist()]
+    points = list(_points(reduced))
     model = DBSTREAM(radius, fading_factor=1e-5, cleanup_interval=1000)
     for point in points:
         model.learn_one(point)

@@ -11,6 +11,7 @@ python -m benchmarks.speed stone-soup       one EM iteration against PMHTTracker
 
 import resource
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from time import perf_counter
@@ -32,6 +33,11 @@ from copmht.simulate import START, busy_stream
 
 T = TypeVar("T")
 FSD_SAMPLE = 16_384  # stories, each with a full day before it
+DBSTREAM_SETTINGS = [  # from its defaults, which forget a lone story at once, to a long memory
+    {},
+    {"fading_factor": 0.001},
+    {"fading_factor": 0.001, "cleanup_interval": 1000},
+]
 Files = click.Path(exists=True, path_type=Path)
 
 
@@ -150,18 +156,16 @@ def squeezed(files: list[Path]) -> None:
 @main.command()
 @click.argument("file", type=Files)
 def dbstream(file: Path) -> None:
+    """DBSTREAM renumbers its clusters as it goes, so it is scored, untimed, at the very end."""
     stream = load(file)
-    settings = Settings(step=step_for(stream.times))
-    rate = len(stream.stories) / timed(lambda: list(replay(stream.stories, settings)))[1]
-    click.echo(f"copmht: {rate:,.0f} stories/s")
-    sample = stream.embeddings[len(stream.stories) // 2 :][:3000]
-    for name, chosen in {
-        "its defaults, which forget a lone story after two more": {},
-        "a memory of a thousand stories": {"fading_factor": 0.001, "cleanup_interval": 1000},
-    }.items():
-        theirs = len(sample) / timed(lambda: peers.dbstream(sample, **chosen))[1]  # noqa: B023
+    settings, vectors = Settings(step=step_for(stream.times)), stream.embeddings
+    results, ours = timed(lambda: list(replay(stream.stories, settings)))
+    click.echo(f"copmht: {len(vectors) / ours:,.0f}/s, F1 {stream.f1_of_results(results):.3f}")
+    for chosen in DBSTREAM_SETTINGS:
+        predict, theirs = timed(partial(peers.dbstream, vectors, **chosen))
         click.echo(
-            f"DBSTREAM with {name}: {theirs:,.0f}/s; copmht is {rate / theirs:.1f} times as fast"
+            f"DBSTREAM {chosen}: {len(vectors) / theirs:,.0f}/s, "
+            f"F1 {stream.f1(predict(vectors)):.3f}; copmht is {theirs / ours:.1f} times as fast"
         )
 
 

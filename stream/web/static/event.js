@@ -113,7 +113,7 @@ async function eventPage({ id, params }, status) {
       event.keyword_trends.length > 0 &&
         section(
           "How its keywords changed",
-          "darker: more sources",
+          "bolder: more sources",
           keywordTable(event.keyword_trends, periods),
         ),
       section("Topics", "share of its words", topicList(card)),
@@ -132,7 +132,7 @@ async function eventPage({ id, params }, status) {
       section(
         "Timeline",
         facts(
-          periods.some((period) => period.new_keywords.length) && "dark keywords are new",
+          periods.some((period) => period.new_keywords.length) && "highlighted keywords are new",
           source.listsStories ? allStories : "leading stories only",
         ),
         periods.length
