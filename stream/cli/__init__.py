@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import pkgutil
 from typing import Any
 
@@ -42,6 +43,8 @@ def main() -> None:
 
     Settings come from flags, then COPMHT_* variables, then copmht.toml.
     """
+    # More threads gain the tracker nothing, and spin on the cores that other work needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logging.basicConfig(format="%(message)s")
     for package in ("stream", "producers"):
         logging.getLogger(package).setLevel(logging.INFO)

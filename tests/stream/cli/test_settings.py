@@ -100,3 +100,14 @@ def test_help_loads_no_heavy_library():
     }
     assert "track" in done.stdout
     assert not heavy & set(done.stdout.split())
+
+
+def test_a_command_keeps_its_matrix_products_to_one_thread(monkeypatch, tmp_path):
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    script = (
+        "from stream.cli import main; from threadpoolctl import threadpool_info\n"
+        "main(['consume', '--drain', '--metrics-port', '0'], standalone_mode=False)\n"
+        "print({pool['num_threads'] for pool in threadpool_info() if pool['user_api'] == 'blas'})"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=tmp_path)
+    assert output.strip() == "{1}"
