@@ -29,6 +29,7 @@ import orjson
 from kafka import OffsetAndMetadata, TopicPartition
 from msgspec import structs
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from copmht import Settings, Tracker
 from copmht.records import DOMAINS, Story
@@ -55,7 +56,7 @@ PROGRAM = [sys.executable, "-m", "stream.cli"]
 
 @click.group(help=__doc__)
 def main() -> None:
-    pass
+    threadpool_limits(1, "blas")  # as in the `copmht` program
 
 
 @main.command()

@@ -1,6 +1,7 @@
 """kafka-python's clients, with our settings and our errors."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -8,7 +9,7 @@ from typing import Any, TypeVar
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 
 from stream.errors import LogUnavailable, StreamError
-from stream.log.base import Message, Topic
+from stream.log.base import TOPICS, Message, Topic
 from stream.log.settings import LogSettings
 
 Client = TypeVar("Client")
@@ -96,16 +97,18 @@ class Clients:
 
         For each topic, the offset of its last message.
         """
-        futures, size, offsets = [], 0, {}
+        futures, size, offsets = defaultdict(list), 0, {}
+        names = {topic: self.topic(topic) for topic in TOPICS}
         for count, (topic, key, value) in enumerate(messages, 1):
-            future = producer.send(self.topic(topic), value, key, partition=partition)
-            futures.append((topic, future))
+            futures[topic].append(producer.send(names[topic], value, key, partition=partition))
             size += len(value or b"") + len(key or b"")
             if size > _SEND_BYTES or count == len(messages):
                 producer.flush(self.delivery_seconds)
-                for topic, future in futures:
-                    offsets[topic] = future.get(self.delivery_seconds).offset  # type: ignore[no-untyped-call]
-                futures, size = [], 0
+                for topic, sent in futures.items():
+                    # `get` raises a failure, but is too slow to ask of every message.
+                    for future in (*(f for f in sent if not f.succeeded()), sent[-1]):
+                        offsets[topic] = future.get(self.delivery_seconds).offset  # type: ignore[no-untyped-call]
+                futures, size = defaultdict(list), 0
         return offsets
 
     @contextmanager
