@@ -9,7 +9,6 @@ from copmht.engine.priors import SmoothedPriors, StepPriors
 from copmht.settings import Settings
 
 MARGIN = 8.0
-SLACK = 0.003  # moves a story's weight by about the default tolerance at most
 DAMPING = 0.5
 
 
@@ -28,6 +27,5 @@ def model_for(settings: Settings, likelihood: Likelihood | None = None) -> Model
         exchange=False,
         clutter=True,
         margin=MARGIN if settings.discover else math.inf,  # given events alone are few
-        slack=SLACK if settings.discover else 0,
         damping=DAMPING,
     )

@@ -11,7 +11,7 @@ import numpy as np
 from copmht.engine.matrices import Floats, Ints, Mask
 from copmht.engine.memory import Memory
 from copmht.engine.model import Model
-from copmht.engine.scores import Scores, score
+from copmht.engine.scores import KeptScores, Scores, score
 from copmht.engine.window import NONE, Window
 
 UNDAMPED = 2  # iterations in which a story that turns round is only finding its place
@@ -33,7 +33,8 @@ def run_em(
     stories that still wait.
     """
     stale &= (window.candidates != NONE).any(axis=1)
-    scores, moves, trace = Scores(model, window, memory), np.zeros_like(window.shares), []
+    scores = (Scores if model.exhaustive else KeptScores)(model, window, memory)
+    moves, trace = np.zeros(window.shares.shape), []
     for iteration in range(max_iterations):
         largest = 0.0
         for domain in (0, 1):

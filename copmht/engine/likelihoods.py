@@ -51,7 +51,9 @@ class Comparison:
     def residuals(self, block: str) -> Floats:
         """(items, width) z - H x. Dense, so for narrow blocks."""
         means = dense(self.states.totals[block]) / self.states.counts[:, None]
-        return dense(self.window.blocks[block][self.rows]) - means[self.cells]
+        residuals = means.take(self.cells, axis=0)  # for narrow rows, far faster than indexing
+        stories = dense(self.window.blocks[block]).take(self.rows, axis=0)
+        return np.subtract(stories, residuals, out=residuals)
 
 
 Likelihood = Callable[[Comparison], Floats]  # logarithms; against clutter's, if there is clutter

@@ -18,7 +18,6 @@ class Model:
     exchange: bool  # couple by the paper's rule alone, or else by products and shared states
     clutter: bool
     margin: float = np.inf  # log odds beyond which a candidate is dropped or a story settled
-    slack: float = 0.0  # the share of an event's stories that may change before it is scored again
     damping: float = 0.0  # the part of a story's move that is taken back when it turns round
 
     @property

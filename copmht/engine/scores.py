@@ -9,18 +9,36 @@ from copmht.engine.model import Model
 from copmht.engine.synthetic import Cells, Synthetic
 from copmht.engine.window import NONE, Window
 
+SLACK = 0.003  # the share of an event's stories that may change before it is scored again
+
 
 class Scores:
-    """The scores of one run of EM. One story cannot move a large event, the dearest to score."""
+    """The scores of one run of EM, each worked out when it is asked for."""
 
     def __init__(self, model: Model, window: Window, memory: Memory) -> None:
         self.model, self.window, self.memory = model, window, memory
-        self._known = np.full((2, *window.candidates.shape), np.nan)
-        self._slack = model.slack * (memory.count.sum(axis=1) + window.sum_by_event(len(memory)))
-        self._shift = np.zeros(len(memory))
 
     def of(self, rows: Ints) -> Floats:
         """(2, rows, K) log priors and log likelihoods."""
+        return score(self.model, self.window, self.memory, rows, self.window.candidates[rows])
+
+    def shift(self, events: Ints, changes: Floats) -> Mask:
+        """Note weight that events gained or lost. Returns the stories to be scored again."""
+        return np.asarray((self.window.candidates != NONE).any(axis=1) & (len(events) > 0))
+
+
+class KeptScores(Scores):
+    """For stories with a few candidates each. One story cannot move a large event, and those are
+    the dearest to score.
+    """
+
+    def __init__(self, model: Model, window: Window, memory: Memory) -> None:
+        super().__init__(model, window, memory)
+        self._known = np.full((2, *window.candidates.shape), np.nan)
+        self._slack = SLACK * (memory.count.sum(axis=1) + window.sum_by_event(len(memory)))
+        self._shift = np.zeros(len(memory))
+
+    def of(self, rows: Ints) -> Floats:
         known, candidates = self._known[:, rows], self.window.candidates[rows]
         held = ~np.isnan(known[0]) & (candidates != NONE)
         new = score(self.model, self.window, self.memory, rows, np.where(held, NONE, candidates))
@@ -28,11 +46,8 @@ class Scores:
         return known
 
     def shift(self, events: Ints, changes: Floats) -> Mask:
-        """Note weight that events gained or lost. Returns the stories to be scored again."""
         self._shift += np.bincount(events, changes, len(self._shift))
         moved = self._shift > self._slack
-        if self.model.exhaustive:  # the paper's priors are shares of all events together
-            moved[:] = moved.any()
         self._shift[moved] = 0
         outdated = np.flatnonzero(np.append(moved, False)[self.window.candidates])
         self._known[0].flat[outdated] = np.nan

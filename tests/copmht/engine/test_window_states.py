@@ -11,7 +11,7 @@ from copmht.engine.folding import fold
 from copmht.engine.likelihoods import Direction
 from copmht.engine.matrices import Blocks, dense, unit_rows
 from copmht.engine.memory import Memory
-from copmht.engine.scores import score
+from copmht.engine.scores import KeptScores, score
 from copmht.engine.synthetic import Synthetic
 from copmht.engine.window import NONE, Window
 from copmht.models import model_for
@@ -78,6 +78,22 @@ def test_direction_is_the_cosine_with_all_the_other_stories(layout, power, seed)
         state = ((window.shares[:, event] * (rows != row)) @ z) ** power
         naive = Direction().log_ratio(z[row] @ state / np.linalg.norm(state))
         assert fast[row, event] == pytest.approx(naive, abs=1e-3)
+
+
+@given(seed=seeds, event=st.integers(0, EVENTS - 1))
+def test_a_score_is_kept_until_small_changes_of_its_event_add_up(seed, event):
+    window, memory = random_window(seed)
+    model, rows = model_for(Settings()), np.arange(len(window))
+    scores = KeptScores(model, window, memory)
+    before = scores.of(rows).copy()
+    window.shares[0] /= 2
+    fresh = score(model, window, memory, rows, window.candidates)
+    small = np.array([0.002 * window.shares[:, event].sum()])
+
+    assert not scores.shift(np.array([event]), small).any()
+    np.testing.assert_array_equal(scores.of(rows), before)
+    assert scores.shift(np.array([event]), small).all()
+    np.testing.assert_allclose(scores.of(rows), np.where(np.arange(EVENTS) == event, fresh, before))
 
 
 def test_renumbering_adds_up_the_weights_of_merged_events():
