@@ -101,7 +101,9 @@ class Log(ABC):
 
     @abstractmethod
     def consumed(self) -> dict[Shard, int]:
-        """How far the consumers had read the story topics at their last commits."""
+        """How far the consumers had read the story topics at their last commits. It may lag a
+        moment behind a commit.
+        """
 
     @abstractmethod
     def reader(self) -> Reader: ...

@@ -65,12 +65,12 @@ class Clients:
     def admin(self) -> KafkaAdminClient:
         return self._connect(KafkaAdminClient)
 
-    def consumer(self, **settings: Any) -> KafkaConsumer:
+    def consumer(self, isolation_level: str = "read_committed", **settings: Any) -> KafkaConsumer:
         return self._connect(
             KafkaConsumer,
             auto_offset_reset="earliest",
             enable_auto_commit=False,
-            isolation_level="read_committed",
+            isolation_level=isolation_level,
             allow_auto_create_topics=False,
             fetch_max_wait_ms=200,
             max_poll_records=2000,

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 
-from kafka import KafkaProducer, TopicPartition
+from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.partitioner.default import murmur2
 
 from copmht.records import DOMAINS
@@ -22,7 +22,8 @@ class KafkaLog(Log):
     def __init__(self, settings: LogSettings) -> None:
         self._clients = clients = Clients(settings)
         self.partitions = ensure_topics(clients)
-        self._offsets = clients.consumer(group_id=clients.group)  # it never joins the group
+        self._offsets = clients.consumer()
+        self._onlooker: KafkaConsumer | None = None  # of the group, which it never joins
         self._producer: KafkaProducer | None = None
         self._table_reader: Reader | None = None
         self._asking, self._sending, self._reading = (threading.Lock() for _ in range(3))
@@ -51,7 +52,12 @@ class KafkaLog(Log):
         def committed(
             partitions: list[TopicPartition], timeout_ms: int
         ) -> Mapping[TopicPartition, int]:
-            found = {p: self._offsets.committed(p, timeout_ms=timeout_ms) for p in partitions}
+            # It sees committed offsets only. At the other level it would also wait, for minutes,
+            # on the transaction of a consumer that died in mid-commit.
+            self._onlooker = onlooker = self._onlooker or self._clients.consumer(
+                "read_uncommitted", group_id=self._clients.group
+            )
+            found = {p: onlooker.committed(p, timeout_ms=timeout_ms) for p in partitions}
             return {p: offset if isinstance(offset, int) else 0 for p, offset in found.items()}
 
         return self._ask(committed, DOMAINS)
@@ -76,6 +82,8 @@ class KafkaLog(Log):
     def close(self) -> None:
         with ExitStack() as stack:
             stack.callback(self._offsets.close)
+            if self._onlooker:
+                stack.callback(self._onlooker.close)
             if self._table_reader:
                 stack.callback(self._table_reader.close)
             if self._producer:

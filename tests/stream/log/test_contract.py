@@ -47,7 +47,7 @@ def test_a_commit_writes_results_checkpoints_and_offsets(either_log):
         with closing(member.writer(0)):
             assert log.latest(Shard("checkpoints", 0)) == {b"a": b"new", b"c": b"old"}
     assert [record.value for record in stored(log, Shard("results", 0))] == [b"1", b"2"]
-    assert log.consumed()[Shard("news", 0)] == 7
+    wait_for(lambda: log.consumed()[Shard("news", 0)] == 7, "the offset")
 
 
 def test_cursors_are_kept_replaced_and_forgotten(either_log):

@@ -2,6 +2,7 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
+from kafka import OffsetAndMetadata, TopicPartition
 from kafka.admin import ConfigResource, ConfigResourceType, NewPartitions
 
 from copmht.results import Rejected
@@ -66,7 +67,7 @@ def test_a_new_writer_fences_the_old_one(on_kafka):
             current.commit([RESULT], READ)
         with closing(member.writer(0)):
             assert results(log) == [b"result"]
-        assert {shard: at for shard, at in log.consumed().items() if at} == READ
+        wait_for(lambda: {s: at for s, at in log.consumed().items() if at} == READ, "the offsets")
 
 
 @pytest.mark.parametrize(
@@ -82,6 +83,20 @@ def test_a_commit_never_goes_through_with_a_record_missing(on_kafka, undeliverab
         with closing(member.writer(0)):
             assert results(log) == []
         assert not any(log.consumed().values())
+
+
+def test_offsets_can_be_read_while_a_dead_consumer_has_a_commit_open(on_kafka):
+    clients = Clients(on_kafka)
+    with open_log(on_kafka) as log, closing(clients.producer(transactional_id="dying")) as producer:
+        producer.init_transactions()
+        producer.begin_transaction()
+        pending = {TopicPartition(clients.topic("news"), 0): OffsetAndMetadata(5, "", -1)}
+        producer.send_offsets_to_transaction(pending, clients.group)
+        try:
+            assert log.consumed()[Shard("news", 0)] == 0
+        finally:
+            producer.commit_transaction()
+        wait_for(lambda: log.consumed()[Shard("news", 0)] == 5, "the offset")
 
 
 def test_other_producers_may_compress_and_a_misplaced_record_is_rejected(on_kafka):
