@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, errors
 
 from stream.errors import LogUnavailable, StreamError
-from stream.log.base import TOPICS, Message, Topic
+from stream.log.base import Message, Topic
 from stream.log.settings import LogSettings
 
 Client = TypeVar("Client")
@@ -98,9 +98,8 @@ class Clients:
         For each topic, the offset of its last message.
         """
         futures, size, offsets = defaultdict(list), 0, {}
-        names = {topic: self.topic(topic) for topic in TOPICS}
         for count, (topic, key, value) in enumerate(messages, 1):
-            futures[topic].append(producer.send(names[topic], value, key, partition=partition))
+            futures[topic].append(producer.send(self.topic(topic), value, key, partition=partition))
             size += len(value or b"") + len(key or b"")
             if size > _SEND_BYTES or count == len(messages):
                 producer.flush(self.delivery_seconds)
