@@ -70,20 +70,20 @@ class FeatureSpace(Struct):
         """Learn the centres of users' own dense blocks."""
         for name, layout in self.layouts.items():
             if layout.columns is None and name not in CENTRED:
-                vectors = _scaled(name, stack([s.features.get(name) for s in stories], layout))
+                vectors = self._uncentred(name, stories)
                 blank = Centre(vectors[:0], np.zeros(layout.width, np.float32))
                 self.centres.setdefault(name, blank).observe(vectors[vectors.any(axis=1)])
 
     def matrices(self, stories: Sequence[Story]) -> Blocks:
-        blocks = Blocks(
-            (name, _scaled(name, stack([story.features.get(name) for story in stories], layout)))
-            for name, layout in self.layouts.items()
-        )
+        blocks = Blocks((name, self._uncentred(name, stories)) for name in self.layouts)
         for name, centre in self.centres.items():
             if centre.mean.any():
                 present = blocks[name].any(axis=1, keepdims=True)
                 blocks[name] = _scaled(name, blocks[name] - present * centre.mean)
         return blocks
+
+    def _uncentred(self, name: str, stories: Sequence[Story]) -> Matrix:
+        return _scaled(name, stack([s.features.get(name) for s in stories], self.layouts[name]))
 
 
 def _scaled(name: str, matrix: Matrix) -> Matrix:

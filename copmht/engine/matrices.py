@@ -70,16 +70,20 @@ def per_entry(values: NDArray[Any], matrix: Matrix) -> NDArray[Any]:
     return np.repeat(values, matrix.indptr[1:] - matrix.indptr[:-1])
 
 
-def sum_rows(values: Floats, matrix: Matrix, add: np.ufunc = np.add) -> Floats:
+def sum_rows(values: Floats, matrix: Matrix) -> Floats:
     """Row sums of `values`, which stand in place of a sparse matrix's entries."""
-    starts = matrix.indptr
-    sums = add.reduceat(np.append(values, values.dtype.type(0)), starts[:-1])
-    return np.where(starts[1:] > starts[:-1], sums, 0)
+    return _reduce_rows(np.add, values, matrix)
 
 
 def largest_in_rows(matrix: Matrix) -> Floats:
     """Of a sparse matrix, or 0 if that is more. scipy's own `max` would sort the rows first."""
-    return np.maximum(sum_rows(matrix.data, matrix, np.maximum), 0)
+    return np.maximum(_reduce_rows(np.maximum, matrix.data, matrix), 0)
+
+
+def _reduce_rows(operation: np.ufunc, values: Floats, matrix: Matrix) -> Floats:
+    starts = matrix.indptr
+    reduced = operation.reduceat(np.append(values, values.dtype.type(0)), starts[:-1])
+    return np.where(starts[1:] > starts[:-1], reduced, 0)
 
 
 def with_values(matrix: Matrix, values: Floats) -> Matrix:

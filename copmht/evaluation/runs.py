@@ -77,9 +77,7 @@ def retrieve(sample: Sample, settings: Settings, seeds: Mapping[str, list[Story]
     weights: dict[Key, dict[str, float]] = {}
     changes = []
     for results in _advances(tracker, stories, follows):
-        for result in results:
-            if isinstance(result, EventChange) and result.name:
-                names[result.event] = result.name
+        names |= {r.event: r.name for r in results if isinstance(r, EventChange) and r.name}
         if tracker.take_reports():
             weights |= tracker.weights()
             changes.append([float(iteration.weight_change) for iteration in tracker.trace])
