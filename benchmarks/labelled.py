@@ -13,6 +13,8 @@ from copmht.engine.matrices import Floats
 from copmht.evaluation.measures import b_cubed
 from copmht.evaluation.membership import last_events
 from copmht.results import Result
+from copmht.settings import HOUR
+from copmht.simulate import busy_stream
 from producers.featurizer import Featurizer
 from producers.files import read_stories
 
@@ -65,3 +67,9 @@ def replay(stories: Iterable[Story], settings: Settings) -> Iterator[Result]:
         yield from tracker.advance(story.time)
         tracker.add(story)
     yield from tracker.flush()
+
+
+def warm_up() -> None:
+    """Load the compiled loops, which like an import happens once in a process."""
+    stories = (story for story, _ in busy_stream(0.5, stories_per_day=2000, live_events=10))
+    list(replay(stories, Settings(step=HOUR)))

@@ -22,7 +22,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from benchmarks import peers
-from benchmarks.labelled import Stream, embeddings, load, replay
+from benchmarks.labelled import Stream, embeddings, load, replay, warm_up
 from copmht import Settings, Story, Tracker
 from copmht.engine.matrices import Floats
 from copmht.evaluation.measures import b_cubed
@@ -105,7 +105,8 @@ def compare(ours: Run, stream: Stream, vectors: Floats, threshold: float) -> Non
 
 
 @click.group(help=__doc__)
-def main() -> None: ...
+def main() -> None:
+    warm_up()
 
 
 @main.command()

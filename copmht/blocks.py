@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
 
 from copmht.centring import Centre
 from copmht.engine.matrices import Blocks, Matrix, scale_rows, squared_norms
+from copmht.engine.sparse import Sparse
 from copmht.records import Block, Story, StoryError
 
 MAX_BLOCKS = 8
@@ -45,7 +45,7 @@ def stack(blocks: Sequence[Block | None], like: Block) -> Matrix:
     columns = np.frombuffer(b"".join([b.columns or b"" for b in present]), "<u4").astype(np.int32)
     sizes = [len(b.columns or b"") // 4 if b else 0 for b in blocks]
     starts = np.cumsum([0, *sizes], dtype=np.int32)
-    return csr_array((values, columns, starts), shape=(len(blocks), like.width))
+    return Sparse(values, columns, starts, like.width)
 
 
 class FeatureSpace(Struct):

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 
@@ -20,6 +20,7 @@ from copmht.engine.matrices import (
     Matrix,
     dense,
     is_sparse,
+    membership,
     scale_rows,
     stack_rows,
     unit_rows,
@@ -28,6 +29,7 @@ from copmht.engine.matrices import (
 from copmht.engine.memory import Memory
 from copmht.engine.priors import step_priors
 from copmht.engine.smoother import LinearModel
+from copmht.engine.sparse import Sparse
 from copmht.engine.synthetic import Cells, Synthetic
 from copmht.engine.window import NONE, Window
 from copmht.models import model_for
@@ -152,16 +154,18 @@ class COPMHT(BaseEstimator):  # type: ignore[misc]
                 states, covariances = dynamics.domains[v].smooth(synthetic, v)
             else:
                 totals, count = dynamics.states(synthetic, Cells(event, 0 * event + v, step), 0)
-                means = scale_rows(totals[block], 1 / count)
-                means = means.tocoo() if is_sparse(means) else means
+                means: Matrix = scale_rows(totals[block], 1 / count)
+                means = csr_array(means.csr, means.shape).tocoo() if is_sparse(means) else means
                 states = means.reshape(steps, events, -1)
                 covariances = noise[block] / count.reshape(steps, events)
             self.states_.append(states)
             self.covariances_.append(covariances)
 
     def _rows(self, array: Matrix) -> Matrix:
-        rows = check_array(array, accept_sparse="csr", dtype=np.float64)
-        rows = sparse.csr_array(rows) if is_sparse(rows) else rows
+        rows: Matrix = check_array(array, accept_sparse="csr", dtype=np.float64, order="C")
+        rows = (
+            rows if isinstance(rows, np.ndarray) else Sparse.of(rows.tocoo())
+        )  # COO adds up duplicates
         return unit_rows(rows) if self.model == "live" else rows
 
     def _check(self, X: list[Matrix], steps: list[Ints], seeds: list[Matrix]) -> None:
@@ -204,7 +208,7 @@ def _seed(memory: Memory, seeds: list[Matrix]) -> None:
     """Each seed counts as one story."""
     events = len(memory)
     for v, seed in enumerate(seeds):
-        rows = sparse.eye_array(2 * events, format="csr")[:, v::2]
-        like = memory.totals[DOMAINS[v]]
-        memory.totals[DOMAINS[v]] = rows @ (sparse.csr_array if is_sparse(like) else dense)(seed)
+        if is_sparse(seed) != is_sparse(memory.totals[DOMAINS[v]]):
+            seed = dense(seed) if is_sparse(seed) else Sparse.of(seed)
+        memory.totals[DOMAINS[v]] = membership(2 * np.arange(events) + v, 2 * events) @ seed
         memory.count[:, v] = 1

@@ -8,6 +8,7 @@ from msgspec import MsgspecError, msgpack
 from scipy.sparse import csr_array
 
 from copmht.engine.matrices import Blocks
+from copmht.engine.sparse import Sparse
 
 T = TypeVar("T")
 _ARRAY, _SPARSE = 1, 2
@@ -29,8 +30,8 @@ def load(data: bytes, kind: type[T]) -> T:
 
 
 def _pack(value: Any) -> msgpack.Ext:
-    if isinstance(value, csr_array):
-        return msgpack.Ext(_SPARSE, dump([value.data, value.indices, value.indptr, value.shape]))
+    if isinstance(value, Sparse):
+        return msgpack.Ext(_SPARSE, dump([*value.csr, value.shape]))
     buffer = io.BytesIO()
     np.save(buffer, value, allow_pickle=False)
     return msgpack.Ext(_ARRAY, buffer.getbuffer())
@@ -39,7 +40,7 @@ def _pack(value: Any) -> msgpack.Ext:
 def _unpack(code: int, data: memoryview) -> Any:
     if code == _SPARSE:
         *arrays, shape = msgpack.decode(data, ext_hook=_unpack)
-        return csr_array(tuple(arrays), shape=tuple(shape))
+        return Sparse.of(csr_array(tuple(arrays), shape=tuple(shape)))
     return np.load(io.BytesIO(data), allow_pickle=False)
 
 

@@ -98,7 +98,7 @@ class Tracker:
         if until < self.closed_until + saved.step or until == -math.inf:
             return []
         last = int(until // saved.step) - 1
-        while (step := self._next_busy_step()) is not None and step <= last:
+        while saved.closed != last and (step := self._next_busy_step(last + 1)) <= last:
             results += self._close(step)
         saved.closed = last
         return results
@@ -152,15 +152,15 @@ class Tracker:
         self._saved.standing.refeaturize(featurize, examples)
         return results
 
-    def _next_busy_step(self) -> int | None:
+    def _next_busy_step(self, default: int) -> int:
         saved = self._saved
         steps = list(saved.waiting)
         if saved.closed is not None:
-            if saved.edits or saved.follows:
+            if saved.edits or saved.follows or saved.closed + 1 in saved.waiting:
                 steps.append(saved.closed + 1)
             elif (due := saved.standing.next_due(self.settings)) < math.inf:
                 steps.append(max(saved.closed + 1, math.ceil(due / saved.step - 1e-6) - 1))
-        return min(steps, default=None)
+        return min(steps, default=default)
 
     def _close(self, step: int, flush: bool = False) -> list[Result]:
         saved = self._saved

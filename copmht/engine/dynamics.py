@@ -5,8 +5,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from copmht.engine.matrices import Blocks, Floats, Mask, Matrix, dense, fixed_rows, is_sparse, only
+from copmht.engine.matrices import Blocks, Floats, dense, fixed_rows
 from copmht.engine.smoother import LinearModel, smooth
+from copmht.engine.sparse import sum_of_products
 from copmht.engine.synthetic import Cells, Synthetic
 
 
@@ -38,11 +39,11 @@ class RandomWalk:
         over R.
         """
         events, _, steps = synthetic.shape
-        one, unit = np.ones((1, 1)), np.eye(steps + 1)[:, None, None, :]
+        one, unit = np.ones(()), np.eye(steps + 1)[:, None, None, :]
         weights, variances = smooth(
             LinearModel(F=one, H=one, Q=one * self.drift, R=one),
             prior_mean=unit[0].T.repeat(2 * events, axis=2).T,  # so that numpy loops over events
-            prior_covariance=1 / synthetic.memory.count[synthetic.events].reshape(-1, 1, 1),
+            prior_covariance=1 / synthetic.prior_counts.reshape(-1, 1, 1),
             measurements=unit[1:],
             counts=synthetic.counts.reshape(-1, steps).T,
             gaps=synthetic.gaps,
@@ -54,32 +55,31 @@ class RandomWalk:
     def states(self, synthetic: Synthetic, cells: Cells, sharing: float) -> States:
         window, memory = synthetic.window, synthetic.memory
         events, _, steps = synthetic.shape
-        prior_count = memory.count[synthetic.events]
         since = int(cells.step.min(initial=steps - 1))
-        weights, variances = self.smooth(synthetic, since)
+        place = (cells.step - since) * events + cells.event
+        weights, variances = (
+            smoothed.reshape(-1, *smoothed.shape[2:]).take(place, axis=0)
+            for smoothed in self.smooth(synthetic, since)
+        )
 
         # Each domain's state counts by its precision, and the other one's also by `sharing`.
-        blend = np.where(cells.domain[:, None] == [0, 1], 1.0, sharing)
-        counts = blend / variances[cells.step - since, cells.event]  # (cells, 2)
-        gains = weights[cells.step - since, cells.event] * counts[..., None]
+        blend = np.array([[1, sharing], [sharing, 1]], float).take(cells.domain, axis=0)
+        counts = blend / variances  # (cells, 2)
+        gains = weights * counts[..., None]
 
-        prior_rows = 2 * synthetic.events[cells.event, None] + np.arange(2)
-        of_prior = fixed_rows(prior_rows, gains[..., 0] / prior_count[cells.event], 2 * len(memory))
+        prior_rows = 2 * synthetic.events[cells.event][:, None] + np.arange(2)
+        prior_gains = gains[..., 0] / synthetic.prior_counts.take(cells.event, axis=0)
+        of_prior = fixed_rows(prior_rows, prior_gains, 2 * len(memory))
         sources = 2 * steps * cells.event[:, None] + np.arange(2 * steps)
         of_stories = fixed_rows(sources, gains[..., 1:], 2 * steps * events) @ synthetic.averaging
-        totals = {
-            name: _apply(of_prior, memory.totals[name])
-            + _apply(of_stories, features, window.energy[name] > 0)
-            for name, features in window.blocks.items()
-        }
-        return States(Blocks(totals), counts.sum(axis=1))
-
-
-def _apply(operator: Matrix, features: Matrix, present: Mask | None = None) -> Matrix:
-    operator.data = operator.data.astype(features.dtype, copy=False)  # or scipy widens `features`
-    if present is not None and not is_sparse(features) and not present.all():
-        operator = only(operator, present[operator.indices])
-    return operator @ features
+        totals = Blocks()
+        for name, features in window.blocks.items():
+            present = window.energy[name].take(of_stories.indices) > 0  # few may have an image
+            weights_here = of_stories.with_values(of_stories.data * present)
+            totals[name] = sum_of_products(
+                (of_prior, memory.totals[name]), (weights_here, features)
+            )
+        return States(totals, counts[:, 0] + counts[:, 1])
 
 
 class LinearDomain(NamedTuple):

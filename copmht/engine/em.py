@@ -114,5 +114,7 @@ def disagreement(window: Window) -> float:
         ours, theirs = (sums.reshape(-1, 2) / np.bincount(window.domain)).T[:, None]
     else:
         return 0.0
-    ours, theirs = (np.c_[w, 1 - w.sum(axis=1)].clip(1e-3) for w in (ours, theirs))
-    return max(0.0, float((ours * np.log(ours / theirs)).sum(axis=1).mean()))
+    both = np.array([ours, theirs])
+    with_clutter = np.concatenate([both, 1 - both.sum(axis=2, keepdims=True)], axis=2)
+    ours, theirs = np.maximum(with_clutter, 1e-3)
+    return max(0.0, float((ours * np.log(ours / theirs)).sum() / len(ours)))

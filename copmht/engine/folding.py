@@ -5,7 +5,7 @@ import numpy as np
 from copmht.engine.dynamics import Dynamics
 from copmht.engine.matrices import Matrix, is_sparse
 from copmht.engine.memory import Memory
-from copmht.engine.priors import faded, stories_per_step
+from copmht.engine.priors import faded
 from copmht.engine.synthetic import Synthetic
 from copmht.engine.window import Window
 
@@ -21,15 +21,17 @@ def fold(dynamics: Dynamics, leaving: Window, memory: Memory) -> Memory:
         float(leaving.hours[-1]),
         count.reshape(-1, 2),
         totals.map(_pruned),
-        faded(synthetic.counts, memory.mass, leaving, memory)[..., -1, :],
-        faded(stories_per_step(leaving), memory.seen, leaving, memory)[..., -1, :],
+        *(stories[..., -1, :] for stories in faded(synthetic)),
     )
 
 
 def _pruned(totals: Matrix) -> Matrix:
-    if is_sparse(totals):
-        for row in np.flatnonzero(np.diff(totals.indptr) > 1.5 * KEPT_WORDS):
-            values = totals.data[totals.indptr[row] : totals.indptr[row + 1]]
-            values[np.argsort(-np.abs(values), kind="stable")[KEPT_WORDS:]] = 0
-        totals.eliminate_zeros()
-    return totals
+    if not is_sparse(totals):
+        return totals
+    kept = totals.data != 0
+    for row in np.flatnonzero(totals.sizes > 1.5 * KEPT_WORDS):
+        start, end = totals.indptr[row : row + 2]
+        kept[start + np.argsort(-np.abs(totals.data[start:end]), kind="stable")[KEPT_WORDS:]] = (
+            False
+        )
+    return totals.only(kept)

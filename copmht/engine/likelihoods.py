@@ -11,15 +11,12 @@ from copmht.engine.matrices import (
     Floats,
     Ints,
     Mask,
-    Matrix,
     dense,
     is_sparse,
-    per_entry,
     row_dots,
     squared_norms,
-    sum_rows,
-    values_at,
 )
+from copmht.engine.sparse import Sparse
 from copmht.engine.window import Window
 
 WORDS_EMPHASIS = 2.0  # against meaning: words name an event, meaning only its kind
@@ -105,14 +102,14 @@ def blend(cosines: Mapping[str, Floats], weights: Mapping[str, Floats]) -> Float
     return np.where(weights["image"] == 1, image, text + np.minimum(image, np.maximum(text, 0)))
 
 
-def is_name(words: Matrix) -> Mask:
+def is_name(words: Sparse) -> Mask:
     """Which entries of a "words" block may be names: those have the odd columns."""
     return np.asarray(words.indices & 1, bool)
 
 
-def sum_names(values: Floats, words: Matrix) -> Floats:
+def sum_names(values: Floats, words: Sparse) -> Floats:
     """Row sums over the names, of `values` in place of a "words" block's entries."""
-    return sum_rows(values * is_name(words), words)
+    return words.sum_rows(values * is_name(words))
 
 
 def other_names(energy: Floats, shared: Floats) -> Floats:
@@ -120,7 +117,7 @@ def other_names(energy: Floats, shared: Floats) -> Floats:
 
     `energy` is the squared length of its names, and `shared` their part of the cosine.
     """
-    return np.asarray(OTHER_NAMES * energy * np.clip(1 - shared / SHARED_NAMES, 0, 1))
+    return np.asarray(OTHER_NAMES * energy * (1 - shared / SHARED_NAMES).clip(0, 1))
 
 
 def flatten(totals: Floats) -> Floats:
@@ -146,7 +143,7 @@ class Direction:
             if is_sparse(stories):
                 stories = stories[comparison.rows]
                 terms = _cosine_terms(comparison, stories, comparison.states.totals[block])
-                cosines[block] = sum_rows(terms, stories)
+                cosines[block] = stories.sum_rows(terms)
                 if block == "words":
                     own = sum_names(stories.data**2, stories)
                     strangeness = other_names(own, sum_names(terms, stories))
@@ -164,13 +161,13 @@ def _cosine(comparison: Comparison, block: str) -> Floats:
     return np.asarray((zs - own * zz) / _length(ss - 2 * own * zs + own**2 * zz))
 
 
-def _cosine_terms(comparison: Comparison, stories: Matrix, totals: Matrix) -> Floats:
+def _cosine_terms(comparison: Comparison, stories: Sparse, totals: Sparse) -> Floats:
     """What each word of `stories` adds to its cosine with the flattened state."""
-    met = values_at(stories, totals, comparison.cells)
-    others = flatten(met - per_entry(comparison.own_share, stories) * stories.data)
-    whole = sum_rows(flatten(totals.data) ** 2, totals)[comparison.cells]
-    length = _length(whole + sum_rows(others**2 - flatten(met) ** 2, stories))
-    return np.asarray(stories.data * others / per_entry(length, stories))
+    met = stories.values_in(totals, comparison.cells)
+    others = flatten(met - stories.per_entry(comparison.own_share) * stories.data)
+    whole = totals.sum_rows(flatten(totals.data) ** 2)[comparison.cells]
+    length = _length(whole + stories.sum_rows(others**2 - flatten(met) ** 2))
+    return np.asarray(stories.data * others / stories.per_entry(length))
 
 
 def _length(squared: Floats) -> Floats:

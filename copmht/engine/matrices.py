@@ -1,20 +1,18 @@
 """Row operations that work alike on dense and sparse feature matrices."""
 
 from collections.abc import Callable, Sequence
-from copy import copy
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.sparse import csr_array
+
+from copmht.engine import loops
+from copmht.engine.sparse import Sparse
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.signedinteger[Any]]
 Mask = NDArray[np.bool_]
-Matrix = Any  # a 2-d float array or a csr_array; their operators agree but their types do not
-
-CACHED_VALUES = 2**16  # gathered at a time, so that they stay in the processor's cache
+Matrix = Any  # a 2-d float array or a `Sparse`; their operators agree but their types do not
 
 
 class Blocks(dict[str, Matrix]):
@@ -31,79 +29,34 @@ class Blocks(dict[str, Matrix]):
 
 
 def is_sparse(matrix: Matrix) -> bool:
-    return sparse.issparse(matrix)
+    return isinstance(matrix, Sparse)
 
 
 def stack_rows(matrices: Sequence[Matrix]) -> Matrix:
-    if is_sparse(matrices[0]):
-        return sparse.vstack(matrices, format="csr")
-    return np.concatenate(matrices)
+    return Sparse.stacked(matrices) if is_sparse(matrices[0]) else np.concatenate(matrices)
 
 
 def zero_rows(rows: int, like: Matrix) -> Matrix:
-    shape = (rows, like.shape[1])
-    return (csr_array if is_sparse(like) else np.zeros)(shape, dtype=like.dtype)
+    if is_sparse(like):
+        starts = np.zeros(rows + 1, np.int32)
+        return Sparse(np.zeros(0, like.dtype), np.zeros(0, np.int32), starts, like.width)
+    return np.zeros((rows, like.shape[1]), like.dtype)
 
 
 def dense(matrix: Matrix) -> Floats:
     return np.asarray(matrix.toarray() if is_sparse(matrix) else matrix)
 
 
-def fixed_rows(columns: Ints, values: Floats, width: int) -> Matrix:
-    """A sparse matrix from two arrays of shape (rows, entries in each row)."""
-    rows, entries = columns.shape
-    starts = np.arange(rows + 1, dtype=np.int32) * entries
-    matrix = csr_array((values.flatten(), columns.ravel().astype(np.int32), starts), (rows, width))
-    matrix.eliminate_zeros()  # a product would do as much work for them as for the rest
-    return matrix
+def fixed_rows(columns: Ints, values: Floats, width: int) -> Sparse:
+    """From two arrays of shape (rows, entries in each row)."""
+    starts = np.arange(0, columns.size + 1, columns.shape[1], dtype=np.int32)
+    return Sparse(values.ravel(), columns.astype(np.int32).ravel(), starts, width)
 
 
-def membership(group: Ints, groups: int) -> Matrix:
+def membership(group: Ints, groups: int) -> Sparse:
     """(groups, items) with a 1 where `group[item]` is the row; a negative group is none."""
-    items = np.flatnonzero(group >= 0).astype(np.int32)
-    where = (group[items].astype(np.int32), items)
-    return csr_array((np.ones(len(items), np.float32), where), (groups, len(group)))
-
-
-def per_entry(values: NDArray[Any], matrix: Matrix) -> NDArray[Any]:
-    """One value for each row of a sparse matrix, repeated for each of the row's entries."""
-    return np.repeat(values, matrix.indptr[1:] - matrix.indptr[:-1])
-
-
-def sum_rows(values: Floats, matrix: Matrix) -> Floats:
-    """Row sums of `values`, which stand in place of a sparse matrix's entries."""
-    return _reduce_rows(np.add, values, matrix)
-
-
-def largest_in_rows(matrix: Matrix) -> Floats:
-    """Of a sparse matrix, or 0 if that is more. scipy's own `max` would sort the rows first."""
-    return np.maximum(_reduce_rows(np.maximum, matrix.data, matrix), 0)
-
-
-def _reduce_rows(operation: np.ufunc, values: Floats, matrix: Matrix) -> Floats:
-    starts = matrix.indptr
-    reduced = operation.reduceat(np.append(values, values.dtype.type(0)), starts[:-1])
-    return np.where(starts[1:] > starts[:-1], reduced, 0)
-
-
-def with_values(matrix: Matrix, values: Floats) -> Matrix:
-    """A sparse matrix with other values in place of its entries."""
-    changed = copy(matrix)  # scipy's constructor would check the pattern all over again
-    changed.data = values
-    changed.indices, changed.indptr = matrix.indices.copy(), matrix.indptr.copy()
-    return changed
-
-
-def only(matrix: Matrix, kept: Mask) -> Matrix:
-    """A sparse matrix with some of its entries."""
-    fewer = with_values(matrix, matrix.data * kept)
-    fewer.eliminate_zeros()
-    return fewer
-
-
-def above(matrix: Matrix, floor: float) -> Matrix:
-    """A sparse matrix without its small entries."""
-    return only(matrix, np.abs(matrix.data) > floor)
+    items = np.flatnonzero(group >= 0)
+    return Sparse.from_entries(group[items], items, np.ones(len(items)), (groups, len(group)))
 
 
 def entries_above(matrix: Matrix, floor: float) -> tuple[Ints, Ints, Floats]:
@@ -117,23 +70,34 @@ def entries_above(matrix: Matrix, floor: float) -> tuple[Ints, Ints, Floats]:
     return rows, columns, matrix[rows, columns]
 
 
+def largest(matrix: Matrix) -> tuple[Floats, Ints]:
+    """Each row's greatest value, and its column."""
+    return matrix.largest() if is_sparse(matrix) else (matrix.max(axis=1), matrix.argmax(axis=1))
+
+
+def column_values(matrix: Matrix, rows: Ints, columns: Ints) -> Floats:
+    """`matrix[rows[i], columns[i]]` for each i."""
+    if is_sparse(matrix):
+        asked = fixed_rows(columns[:, None], np.ones((len(rows), 1), matrix.dtype), matrix.width)
+        return asked.values_in(matrix, rows)
+    return np.asarray(matrix[rows, columns])
+
+
 def best_in_groups(groups: Ints, scores: Floats, count: int) -> tuple[Ints, Ints]:
     """Which items are among the `count` best of their group, and their ranks there."""
-    order = np.lexsort((-scores, groups))
-    rank = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
-    return order[rank < count], rank[rank < count]
+    return loops.best_in_groups(groups.astype(np.int64), scores.astype(float), count)
 
 
 def squared_norms(matrix: Matrix) -> Floats:
     if is_sparse(matrix):
-        return sum_rows(matrix.data**2, matrix)
+        return np.asarray(matrix.sum_rows(matrix.data**2))
     return np.asarray(np.einsum("ij,ij->i", matrix, matrix))
 
 
 def scale_rows(matrix: Matrix, factors: Floats) -> Matrix:
     factors = factors.astype(matrix.dtype)
     if is_sparse(matrix):
-        return with_values(matrix, matrix.data * per_entry(factors, matrix))
+        return matrix.with_values(matrix.data * matrix.per_entry(factors))
     return matrix * factors[:, None]
 
 
@@ -152,21 +116,8 @@ def row_dots(
     """
     if is_sparse(left):
         picked = left[left_rows]
-        return sum_rows(picked.data * values_at(picked, right, right_rows), picked)
-    dots = np.zeros(len(left_rows), np.result_type(left, right))
-    wanted = np.arange(len(dots)) if where is None else np.flatnonzero(where)
-    chunk = 1 + CACHED_VALUES // left.shape[1]
-    for start in range(0, len(wanted), chunk):
-        part = wanted[start : start + chunk]
-        pairs = left.take(left_rows[part], 0), right.take(right_rows[part], 0)
-        dots[part] = np.einsum("ij,ij->i", *pairs)
+        return np.asarray(picked.sum_rows(picked.data * picked.values_in(right, right_rows)))
+    dots, wanted = np.zeros(len(left_rows), left.dtype), slice(None) if where is None else where
+    ours, theirs = (rows[wanted].astype(np.int64, copy=False) for rows in (left_rows, right_rows))
+    dots[wanted] = loops.dense_dots(left, ours, right, theirs)
     return dots
-
-
-def values_at(pattern: Matrix, matrix: Matrix, rows: Ints) -> Floats:
-    """For each entry (i, j) of the sparse `pattern`, `matrix[rows[i], j]`."""
-    if not pattern.nnz:
-        return np.zeros(0, matrix.dtype)
-    if 10 * pattern.nnz > matrix.nnz:
-        matrix = matrix.tocsc()  # in which scipy can bisect; far cheaper than sorting the rows
-    return np.asarray(matrix[per_entry(rows, pattern), pattern.indices])

@@ -7,9 +7,8 @@ import numpy as np
 
 from copmht.engine.likelihoods import Comparison
 from copmht.engine.matrices import Floats
-from copmht.engine.memory import TIME_SCALES, Memory
+from copmht.engine.memory import TIME_SCALES
 from copmht.engine.synthetic import Cells, Synthetic
-from copmht.engine.window import Window
 
 PSEUDO_STORIES = 10  # of clutter, so that the first few stories are not a large share
 
@@ -37,30 +36,26 @@ class StepPriors:
         return np.asarray(np.log(step_priors(synthetic)[cells])[comparison.cells])
 
 
-def stories_per_step(window: Window) -> Floats:
-    """(2, T)"""
-    steps = len(window.hours)
-    counts = np.bincount(window.domain * steps + window.step, window.evidence, 2 * steps)
-    return np.asarray(counts, float).reshape(2, steps)
-
-
-def faded(counts: Floats, remembered: Floats, window: Window, memory: Memory) -> Floats:
-    """(..., T, scales) stories around each step, from `counts` (..., T) and the memory's."""
-    hours = window.hours
-    nearby = np.exp(-np.abs(hours[:, None] - hours)[..., None] / TIME_SCALES)
+def faded(synthetic: Synthetic) -> tuple[Floats, Floats]:
+    """The stories around each step: each event's (events, 2, T, scales), and all (2, T, scales)."""
+    window, memory = synthetic.window, synthetic.memory
+    hours, steps = window.hours, len(window.hours)
+    nearby = np.exp(np.abs(hours[:, None] - hours)[..., None] / -TIME_SCALES).reshape(steps, -1)
     since = np.exp((memory.hour - hours)[:, None] / TIME_SCALES)
-    return np.asarray(np.tensordot(counts, nearby, 1) + remembered[..., None, :] * since)
+    counts = np.concatenate([synthetic.counts, window.stories_per_step[None]])
+    remembered = np.concatenate([memory.mass.take(synthetic.events, axis=0), memory.seen[None]])
+    around = (counts.reshape(-1, steps) @ nearby).reshape(*counts.shape, -1)
+    around += remembered[..., None, :] * since
+    return around[:-1], around[-1]
 
 
 def recent(synthetic: Synthetic, cells: Cells, sharing: float) -> tuple[Floats, Floats]:
     """(cells, scales) the event's stories around the cell's step, and all stories there."""
-    window, memory = synthetic.window, synthetic.memory
-    mass = faded(synthetic.counts, memory.mass[synthetic.events], window, memory)
-    seen = faded(stories_per_step(window), memory.seen, window, memory)
+    mass, seen = faded(synthetic)
     event, domain, step = cells
     return (
         mass[event, domain, step] + sharing * mass[event, 1 - domain, step],
-        seen[domain, step] + sharing * seen[1 - domain, step] + PSEUDO_STORIES,
+        (seen + sharing * seen[::-1] + PSEUDO_STORIES)[domain, step],
     )
 
 
@@ -79,6 +74,6 @@ class SmoothedPriors:
         self, synthetic: Synthetic, cells: Cells, comparison: Comparison, sharing: float
     ) -> Floats:
         mass, seen = recent(synthetic, cells, sharing)
-        others = np.maximum(mass[comparison.cells] - comparison.own_share[:, None], 0)
-        share = (others / seen[comparison.cells]).mean(axis=1)
+        others = np.maximum(mass.T.take(comparison.cells, axis=1) - comparison.own_share, 0)
+        share = (others / seen.T.take(comparison.cells, axis=1)).sum(axis=0) / len(TIME_SCALES)
         return np.asarray(self.strength * np.log((share + self.floor) / self.typical))

@@ -83,4 +83,6 @@ def _distinct(values: Ints, limit: int) -> tuple[Ints, Ints]:
     """`np.unique` with its inverse, without the sort, for values in `range(limit)`."""
     present = np.zeros(limit, bool)
     present[values] = True
-    return np.flatnonzero(present), (np.cumsum(present) - 1)[values]
+    (distinct,), index = present.nonzero(), np.empty(limit, int)
+    index[distinct] = np.arange(len(distinct))
+    return distinct, index[values]

@@ -4,6 +4,7 @@ A mean has shape (d, k): k columns that share one d x d covariance. A general mo
 Scalar noise is d = 1 with one column per feature, so its gains are scalars whatever the width.
 """
 
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -37,23 +38,26 @@ def smooth(
     """
     F, H, Q, R = model
     # On 1 x 1 matrices, plain arithmetic gives the same result several times faster.
-    scalar = H.shape == (1, 1)
+    scalar = H.size == 1
     dot = np.multiply if scalar else np.matmul
     solve = _divide if scalar else np.linalg.solve
 
     x, P = prior_mean, prior_covariance
-    predicted, filtered = [], []
-    for z, count, gap in zip(measurements, counts[..., None, None], gaps, strict=True):
+    predicted: deque[tuple[Floats, Floats]] = deque(maxlen=len(gaps) - since)
+    filtered = predicted.copy()
+    counts = np.ascontiguousarray(counts)[..., None, None]
+    for z, count, gap in zip(measurements, counts, gaps, strict=True):
         x, P = dot(F, x), dot(dot(F, P), F.T) + Q * gap
         predicted.append((x, P))
         HP = dot(H, P)
-        gain = solve(count * dot(HP, H.T) + R, count * HP).mT  # P H' (H P H' + R / count)^-1
+        weighted = count * HP
+        gain = solve(dot(weighted, H.T) + R, weighted).mT  # P H' (H P H' + R / count)^-1
         x, P = x + dot(gain, z - dot(H, x)), P - dot(gain, HP)
         filtered.append((x, P))
 
     means, covariances = [x], [P]
-    steps = list(zip(filtered, predicted[1:], strict=False))
-    for (x, P), (x_next, P_next) in reversed(steps[since:]):
+    filtered.pop()
+    for (x, P), (x_next, P_next) in zip(reversed(filtered), reversed(predicted), strict=False):
         gain = solve(P_next, dot(F, P)).mT  # P F' P_next^-1
         means.append(x + dot(gain, means[-1] - x_next))
         covariances.append(P + dot(dot(gain, covariances[-1] - P_next), gain.mT))

@@ -4,10 +4,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from copmht.engine.matrices import Floats, Ints, Matrix
+from copmht.engine.matrices import Floats, Ints
 from copmht.engine.memory import Memory
+from copmht.engine.sparse import Sparse
 from copmht.engine.window import NONE, Window
 
 
@@ -25,14 +25,14 @@ class Synthetic:
     def __init__(self, window: Window, memory: Memory, events: Ints) -> None:
         self.window, self.memory, self.events = window, memory, events
         self.shape = (len(events), 2, len(window.hours))
+        self.prior_counts = memory.count.take(events, axis=0)  # (events, 2)
         position = np.full(len(memory) + 1, NONE)
         position[events] = np.arange(len(events))
-        owner = position[window.candidates].ravel()
+        owner = position.take(window.candidates.ravel())
         entries = np.flatnonzero((owner != NONE) & (window.shares.ravel() > 0))
         self._rows = entries // window.candidates.shape[1]
         self._shares = window.shares.ravel()[entries]
-        source = window.domain * self.shape[2] + window.step
-        self._sources = owner[entries] * 2 * self.shape[2] + source[self._rows]
+        self._sources = owner[entries] * (2 * self.shape[2]) + window.source[self._rows]
 
     @cached_property
     def counts(self) -> Floats:
@@ -41,14 +41,14 @@ class Synthetic:
         return np.bincount(self._sources, self._shares, size).astype(float).reshape(self.shape)
 
     @cached_property
-    def averaging(self) -> Matrix:
+    def averaging(self) -> Sparse:
         """Times the window's features, this gives the measurements (eq. 23), in `counts` order.
 
         It stays an operator, so that no events x steps x features array is ever built.
         """
         weights = self._shares / self.counts.ravel()[self._sources]
-        where = (self._sources.astype(np.int32), self._rows.astype(np.int32))
-        return csr_array((weights, where), (self.counts.size, len(self.window)))
+        shape = (self.counts.size, len(self.window))
+        return Sparse.from_entries(self._sources, self._rows, weights, shape)
 
     def newest(self, domains: Ints) -> Cells:
         """Cells at the newest step: (events, k) domains give k cells for each event in turn."""
@@ -58,4 +58,5 @@ class Synthetic:
     @property
     def gaps(self) -> Floats:
         """(T,) hours since the step before."""
-        return np.diff(self.window.hours, prepend=self.memory.hour)
+        hours = self.window.hours
+        return hours - np.concatenate(([self.memory.hour], hours[:-1]))

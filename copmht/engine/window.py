@@ -87,6 +87,17 @@ class Window:
         return np.searchsorted(self.hours, self.hour)
 
     @cached_property
+    def source(self) -> Ints:
+        """(n,) domain and step as one number, in `range(2 * T)`."""
+        return self.domain * len(self.hours) + self.step
+
+    @cached_property
+    def stories_per_step(self) -> Floats:
+        """(2, T)"""
+        counts = np.bincount(self.source, self.evidence, 2 * len(self.hours))
+        return np.asarray(counts, float).reshape(2, -1)
+
+    @cached_property
     def energy(self) -> dict[str, Floats]:
         """(n,) squared length of each block."""
         return {name: squared_norms(matrix) for name, matrix in self.blocks.items()}
@@ -110,7 +121,7 @@ class Window:
     def best(self) -> tuple[Ints, Floats]:
         """(n,) each story's likeliest event, or NONE for clutter, and that hypothesis's weight."""
         rows, slots = np.arange(len(self)), self.weights.argmax(axis=1)
-        weight, clutter = self.weights[rows, slots], 1 - self.weights.sum(axis=1)
+        weight, clutter = self.weights[rows, slots], 1 - np.einsum("ik->i", self.weights)
         event = np.where(weight > clutter, self.candidates[rows, slots], NONE)
         return event, np.maximum(weight, clutter)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from copmht.engine.matrices import Floats, is_sparse, largest_in_rows, unit_rows
+from copmht.engine.matrices import Floats, is_sparse, unit_rows
 from copmht.life.profiles import DAILY, Profiles
 
 MIN_COHESION = 0.06
@@ -17,7 +17,7 @@ def event_odds(profiles: Profiles) -> Floats:
     """(M,) the log odds that a component is a real event."""
     totals, cohesion = profiles.words, profiles.cohesion
     # One tag or pet word can tie any stories together. An event's stories share more than that.
-    top = largest_in_rows(totals) / profiles.count if is_sparse(totals) else 0
+    top = totals.largest()[0] / profiles.count if is_sparse(totals) else 0
     breadth = np.sqrt(np.maximum(cohesion - top**2, 0))
     # The first coordinate of a meaning runs from reports to chatter (producers.centre).
     meaning = profiles.totals.get("meaning")

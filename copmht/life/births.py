@@ -11,13 +11,10 @@ from copmht.engine.matrices import (
     Floats,
     Ints,
     Matrix,
-    above,
     best_in_groups,
     entries_above,
     is_sparse,
     row_dots,
-    sum_rows,
-    values_at,
 )
 from copmht.engine.window import NONE, Window
 from copmht.life.population import Population, key_block
@@ -87,11 +84,12 @@ def founders(population: Population, seeds: Ints, others: Ints, coupled: bool) -
 def _shortlist(queries: Matrix, keys: Matrix, count: int) -> tuple[Ints, Ints]:
     """Pairs of a query and one of its nearest keys, by query."""
     if is_sparse(queries):
-        queries = above(queries, TELLING)
-    size = max(1, SCORES_AT_ONCE // max(keys.shape[0], 1)) * (32 if is_sparse(keys) else 1)
+        queries = queries.above(TELLING)
+    size = max(1, SCORES_AT_ONCE // max(len(keys), 1)) * (32 if is_sparse(keys) else 1)
     pairs = [(np.zeros(0, int), np.zeros(0, int))]
-    for start in range(0, queries.shape[0], size):
-        key, query, score = entries_above(keys @ queries[start : start + size].T, SHORTLIST)
+    for start in range(0, len(queries), size):
+        chunk = queries[np.arange(start, min(start + size, len(queries)))]
+        key, query, score = entries_above(keys @ chunk.T, SHORTLIST)
         best, _ = best_in_groups(query, score, count)
         pairs.append((start + query[best], key[best]))
     query, key = map(np.concatenate, zip(*pairs, strict=True))
@@ -105,9 +103,9 @@ def _similarity(left: Window, left_rows: Ints, right: Blocks, right_rows: Ints) 
     for name, matrix in left.blocks.items():
         if name == "words" and is_sparse(matrix):
             ours, theirs = matrix[left_rows], right[name]
-            terms = ours.data * values_at(ours, theirs, right_rows)
+            terms = ours.data * ours.values_in(theirs, right_rows)
             own = sum_names(ours.data**2, ours), sum_names(theirs.data**2, theirs)[right_rows]
-            cosines[name] = sum_rows(terms, ours)
+            cosines[name] = ours.sum_rows(terms)
             strangeness = other_names(np.minimum(*own), sum_names(terms, ours))
         else:
             cosines[name] = row_dots(matrix, left_rows, right[name], right_rows, energy[name] > 0)

@@ -42,7 +42,7 @@ class Roster:
         return Roster([self.entries[row] for row in rows.tolist()], self.told[rows])
 
     def join(self, below: "Roster") -> "Roster":
-        return Roster(self.entries + below.entries, np.r_[self.told, below.told])
+        return Roster(self.entries + below.entries, np.append(self.told, below.told))
 
 
 class Copies(Struct):

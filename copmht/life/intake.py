@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from hashlib import blake2b
 
 import numpy as np
-from scipy import sparse
 
 from copmht.blocks import FeatureSpace
 from copmht.engine.matrices import Blocks, Floats, Matrix, is_sparse, stack_rows, unit_rows
+from copmht.engine.sparse import Sparse
 from copmht.engine.window import NONE, Window
 from copmht.life.entry import Entry
 
@@ -49,7 +49,7 @@ def _max_pooled(blocks: Blocks, groups: list[list[int]], count: int) -> Blocks:
         source[rows] = count + index
 
     def pooled(matrix: Matrix) -> Matrix:
-        pools = unit_rows(stack_rows([_strongest(matrix[rows]) for rows in groups]))
+        pools = unit_rows(stack_rows([_strongest(matrix[np.array(rows)]) for rows in groups]))
         return stack_rows([matrix, pools])[source]
 
     return blocks.map(pooled)
@@ -57,6 +57,9 @@ def _max_pooled(blocks: Blocks, groups: list[list[int]], count: int) -> Blocks:
 
 def _strongest(rows: Matrix) -> Matrix:
     if is_sparse(rows):
-        return sparse.csr_array(rows.max(axis=0).reshape(1, -1))
+        columns, place = np.unique(rows.indices, return_inverse=True)
+        values = np.zeros(len(columns), rows.dtype)
+        np.maximum.at(values, place, rows.data)
+        return Sparse(values, columns, np.array([0, len(columns)], np.int32), rows.width)
     # Centred features have signs, and a plain maximum would push every pool the same way.
     return np.take_along_axis(rows, np.abs(rows).argmax(axis=0, keepdims=True), axis=0)

@@ -8,13 +8,11 @@ from copmht.engine.matrices import (
     Ints,
     Mask,
     Matrix,
-    above,
     entries_above,
     is_sparse,
     row_dots,
     squared_norms,
     unit_rows,
-    with_values,
 )
 from copmht.life.profiles import DAILY, FORTNIGHTLY, HOURLY, Profiles
 
@@ -63,8 +61,8 @@ def _rivalry(profiles: Profiles, first: Ints, second: Ints) -> Floats:
 def _overlaps(directions: Matrix, events: Ints) -> tuple[Ints, Ints, Floats]:
     """The Bhattacharyya coefficient of word shares: many shared words beat one shared name."""
     if is_sparse(directions):
-        kept = above(directions, FAINT)
-        roots = unit_rows(with_values(kept, np.sqrt(np.abs(kept.data))))
+        kept = directions.above(FAINT)
+        roots = unit_rows(kept.with_values(np.sqrt(np.abs(kept.data))))
         second, first, overlap = entries_above(roots @ roots[events].T, MIN_OVERLAP)
     else:  # with no words to go by, the cosine's cube is on about the same scale
         cubes = (directions @ directions[events].T) ** 3

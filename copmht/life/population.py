@@ -17,8 +17,7 @@ from copmht.engine.matrices import (
     Matrix,
     is_sparse,
     membership,
-    only,
-    scale_rows,
+    stack_rows,
     zero_rows,
 )
 from copmht.engine.memory import Memory
@@ -56,7 +55,7 @@ def names(blocks: Blocks, rows: Ints | None = None) -> Matrix:
     """The names among the words; without words, the whole key block."""
     keys = blocks[key := key_block(blocks)]
     keys = keys if rows is None else keys[rows]
-    return only(keys, is_name(keys)) if key == "words" and is_sparse(keys) else keys
+    return keys.only(is_name(keys)) if key == "words" and is_sparse(keys) else keys
 
 
 def _energy_by_event(window: Window, events: int) -> Floats:
@@ -134,10 +133,10 @@ class Population:
         """Replace what is remembered of an event in one domain by the sum of some examples."""
         rows, row = 2 * len(self.memory), 2 * event + domain
         for name, matrix in examples.items():
-            count = matrix.shape[0]
-            others = scale_rows(self.memory.totals[name], (np.arange(rows) != row) * 1.0)
-            self.memory.totals[name] = others + membership(np.full(count, row), rows) @ matrix
-            self.memory.count[event, domain] = count + SHRINKAGE
+            target = np.r_[:row, NONE, row + 1 : rows, [row] * len(matrix)]
+            sources = stack_rows([self.memory.totals[name], matrix])
+            self.memory.totals[name] = membership(target, rows) @ sources
+            self.memory.count[event, domain] = len(matrix) + SHRINKAGE
 
     def regroup(self, survivor: Ints) -> Mask:
         """Merge each event m into `survivor[m]`, or drop it for NONE. Returns the stories upset."""

@@ -12,13 +12,12 @@ from copmht.engine.matrices import (
     Ints,
     Mask,
     Matrix,
-    above,
     best_in_groups,
+    dense,
     entries_above,
     is_sparse,
     scale_rows,
     unit_rows,
-    with_values,
 )
 from copmht.engine.memory import Memory
 from copmht.engine.model import Model
@@ -61,18 +60,19 @@ def _offer_similar(
     if not len(rows) or not len(events):
         return np.zeros(0, int)
     synthetic = Synthetic(window.keeping(blocks), memory, events)
-    weights = emphasis({name: window.energy[name] for name in blocks})
     views = [rows] if model.sharing == 1 else [rows[window.domain[rows] == v] for v in (0, 1)]
     offers = []
     for domain, view in enumerate(views):
         cells = synthetic.newest(np.full((len(events), 1), domain))
         directions = model.dynamics.states(synthetic, cells, model.sharing).totals.map(_columns)
         for chunk in np.array_split(view, 1 + len(view) * len(events) // SCORES_AT_ONCE):
+            weights = emphasis({name: window.energy[name][chunk] for name in blocks})
             products = [
-                _product(window.blocks[name], chunk, weights[name][chunk], directions[name])
+                _product(window.blocks[name], chunk, weights[name], directions[name])
                 for name in blocks
             ]
-            story, event, score = entries_above(reduce(add, products), FLOOR)
+            total = reduce(add, map(dense, products)) if len(products) > 1 else products[0]
+            story, event, score = entries_above(total, FLOOR)
             offers.append((chunk[story], events[event], score))
     return _offer(window, *map(np.concatenate, zip(*offers, strict=True)))
 
@@ -100,7 +100,7 @@ def _offer_partners(model: Model, window: Window, changed: Mask, rows: Ints) -> 
 def _columns(totals: Matrix) -> Matrix:
     """(width, events) the directions that `Direction` compares stories with."""
     if is_sparse(totals):
-        return above(unit_rows(with_values(totals, flatten(totals.data))), FAINT).T.tocsr()
+        return unit_rows(totals.with_values(flatten(totals.data))).above(FAINT).T
     return unit_rows(totals).T
 
 

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from copmht.engine.matrices import Ints, Mask, Matrix, dense, membership, row_dots, squared_norms
+from copmht.engine.matrices import (
+    Ints,
+    Mask,
+    Matrix,
+    column_values,
+    largest,
+    membership,
+    row_dots,
+    squared_norms,
+)
 from copmht.engine.window import NONE
 from copmht.life.births import has_witnesses
 from copmht.life.population import Population, names
@@ -54,9 +63,9 @@ def strangers(population: Population, profiles: Profiles, suspects: Mask) -> lis
 def _first_guess(words: Matrix, event: Ints, profiles: Profiles) -> Mask:
     """Divide each event by its commonest name. The side that its earliest stories are on stays."""
     present, first, group = np.unique(event, return_index=True, return_inverse=True)
-    top = dense((membership(group, len(present)) @ words).argmax(axis=1)).ravel()
-    value = dense(words[np.arange(len(event)), top[group]]).ravel()
+    _, top = largest(membership(group, len(present)) @ words)
+    value = column_values(words, np.arange(len(event)), top[group])
     folded = profiles.count[present] - np.bincount(group)
-    folded_value = dense(profiles.names[present, top]).ravel() - np.bincount(group, value)
+    folded_value = column_values(profiles.names, present, top) - np.bincount(group, value)
     stays = np.where(folded > 1, folded_value > MIN_COHESION * folded, value[first] > 0)
     return np.asarray((value > 0) != stays[group])

@@ -4,7 +4,6 @@ import numpy as np
 
 from copmht.engine.dynamics import RandomWalk
 from copmht.engine.matrices import Blocks, Matrix, is_sparse, scale_rows
-from copmht.engine.priors import stories_per_step
 from copmht.engine.synthetic import Synthetic
 from copmht.life.population import Population
 from copmht.publishing.publisher import Publisher
@@ -16,14 +15,14 @@ def publish_states(
 ) -> None:
     """One `state` for each published event that has changed."""
     window, memory, serials = population.window, population.memory, population.events["serial"]
-    events = np.flatnonzero(np.isin(serials, list(publisher.changed)))
+    events = np.flatnonzero([serial in publisher.changed for serial in serials.tolist()])
     if not len(events):
         return
     means = Blocks()
     if len(window):
         synthetic = Synthetic(window, memory, events)
         variances = walk.smooth(synthetic, since=len(window.hours) - 1)[1][0]
-        priors = synthetic.counts[..., -1] / np.maximum(stories_per_step(window)[:, -1], 1e-9)
+        priors = synthetic.counts[..., -1] / np.maximum(window.stories_per_step[:, -1], 1e-9)
         if with_vectors:
             cells = synthetic.newest(np.tile([0, 1], (len(events), 1)))
             means = walk.states(synthetic, cells, sharing=0).totals
@@ -44,6 +43,7 @@ def publish_states(
 
 def _vector(means: Matrix, row: int) -> dict[str, list[float]]:
     if is_sparse(means):
-        words = means[[row]].sorted_indices()
-        return {"columns": words.indices.tolist(), "values": words.data.tolist()}
+        words = means[np.array([row])]
+        order = np.argsort(words.indices)
+        return {"columns": words.indices[order].tolist(), "values": words.data[order].tolist()}
     return {"values": means[row].tolist()}

@@ -10,7 +10,15 @@ from copmht.evaluation.study import Findings
 from copmht.settings import Settings
 from producers.settings import FeatureSettings
 
-_PACKAGES = ("copmht", "numpy", "scipy", "scikit-learn", "onnxruntime", "opencv-python-headless")
+_PACKAGES = (
+    "copmht",
+    "numba",
+    "numpy",
+    "scipy",
+    "scikit-learn",
+    "onnxruntime",
+    "opencv-python-headless",
+)
 
 LINKS_NOTE = (
     "Pairs carry label information: both stories of a link are about one event. "

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.sparse import csr_array
 
 from copmht.engine.dynamics import RandomWalk
 from copmht.engine.folding import fold
@@ -12,6 +11,7 @@ from copmht.engine.likelihoods import Direction
 from copmht.engine.matrices import Blocks, dense, unit_rows
 from copmht.engine.memory import Memory
 from copmht.engine.scores import KeptScores, score
+from copmht.engine.sparse import Sparse
 from copmht.engine.synthetic import Synthetic
 from copmht.engine.window import NONE, Window
 from copmht.models import model_for
@@ -43,7 +43,7 @@ def newest_states(walk, window, memory):
     return dense(totals["x"]), count
 
 
-@pytest.mark.parametrize("layout", [np.asarray, csr_array])
+@pytest.mark.parametrize("layout", [np.asarray, Sparse.of])
 @given(seed=seeds, cut=st.integers(3, 6))
 def test_folding_old_steps_leaves_the_newest_state_as_it_was(layout, seed, cut):
     walk, (window, memory) = RandomWalk(0.3), random_window(seed, layout)
@@ -66,7 +66,7 @@ def test_without_drift_a_state_is_the_weighted_sum_of_its_stories(seed):
         )
 
 
-@pytest.mark.parametrize(("layout", "power"), [(np.asarray, 1), (csr_array, 5 / 8)])
+@pytest.mark.parametrize(("layout", "power"), [(np.asarray, 1), (Sparse.of, 5 / 8)])
 @given(seed=seeds)
 def test_direction_is_the_cosine_with_all_the_other_stories(layout, power, seed):
     window, memory = random_window(seed, layout)

@@ -89,6 +89,7 @@ def test_help_loads_no_heavy_library():
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     heavy = {
         "numpy",
+        "numba",
         "scipy",
         "sklearn",
         "onnxruntime",
