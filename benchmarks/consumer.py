@@ -31,6 +31,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from benchmarks.labelled import warm_up
 from copmht import Settings, Tracker
 from copmht.records import DOMAINS, Story
 from copmht.results import Result
@@ -57,6 +58,7 @@ PROGRAM = [sys.executable, "-m", "stream.cli"]
 @click.group(help=__doc__)
 def main() -> None:
     threadpool_limits(1, "blas")  # as in the `copmht` program
+    warm_up()
 
 
 @main.command()

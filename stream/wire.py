@@ -59,6 +59,7 @@ class _Named(Struct):
     id: str
 
 
+_encoder = msgspec.json.Encoder()
 _envelopes = msgspec.json.Decoder(Envelope)
 _inputs: msgspec.json.Decoder[Input] = msgspec.json.Decoder(Input)
 _results: msgspec.json.Decoder[Result] = msgspec.json.Decoder(Result)
@@ -100,7 +101,7 @@ def decode_input(value: bytes | None, timestamp: float) -> tuple[Input, float]:
 
 
 def encode_result(result: Result) -> bytes:
-    return msgspec.json.encode(result)
+    return _encoder.encode(result)
 
 
 def decode_result(value: bytes) -> Result:

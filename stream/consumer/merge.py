@@ -7,7 +7,6 @@ records that were sent before that one. The order thus follows from the records 
 
 import math
 from collections import deque
-from typing import NamedTuple
 
 from msgspec import Struct, field
 
@@ -17,7 +16,7 @@ from stream.log import Record
 from stream.wire import Flush, Idle, Input, decode_input, other
 
 
-class Entry(NamedTuple):
+class Entry(Struct, frozen=True, gc=False):
     domain: Domain
     offset: int
     record: Input

@@ -11,7 +11,17 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from copmht.results import Alert, EventChange, Rejected, Report, Result, State, iso_time
+from copmht.results import (
+    Alert,
+    Assignment,
+    EventChange,
+    Rejected,
+    Report,
+    Result,
+    State,
+    StoryResult,
+    iso_time,
+)
 from stream.consumer.watch import Watch
 
 TOP_EVENTS = 10
@@ -70,6 +80,8 @@ class Metrics(Collector):
     def published(self, watch: str, results: list[Result]) -> None:
         active = self._active[watch]
         for result in results:
+            if type(result) in (Assignment, StoryResult):  # nearly all, and isinstance is slow
+                continue
             if isinstance(result, State):
                 active.pop(result.event, None)  # keeps the dictionary in order of time
                 active[result.event] = result

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, Self
 
+from msgspec import Struct
+
 Topic = Literal["news", "social", "results", "checkpoints", "cursors"]
 TOPICS: tuple[Topic, ...] = ("news", "social", "results", "checkpoints", "cursors")
 COMPACTED: tuple[Topic, ...] = ("checkpoints", "cursors")  # only a key's last value is kept
@@ -14,7 +16,7 @@ class Shard(NamedTuple):
     partition: int
 
 
-class Message(NamedTuple):
+class Message(Struct, frozen=True, gc=False):
     """On a compacted topic, a value of None deletes the key."""
 
     topic: Topic
@@ -22,7 +24,7 @@ class Message(NamedTuple):
     value: bytes | None
 
 
-class Record(NamedTuple):
+class Record(Struct, frozen=True, gc=False):
     """A message as it is read back."""
 
     offset: int

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import groupby
+from itertools import groupby, starmap
 
 from filelock import FileLock, Timeout
 
@@ -87,7 +87,7 @@ class EmbeddedLog(Log):
             for topic, run in groupby(messages, lambda message: message.topic):
                 db.executemany(
                     f"REPLACE INTO {topic} (timestamp, key, value) VALUES (?, ?, ?)",
-                    [(now, key, value) for _, key, value in run],
+                    [(now, message.key, message.value) for message in run],
                 )
             offsets = [(shard.topic, offset) for shard, offset in consumed.items()]
             db.executemany("REPLACE INTO consumed VALUES (?, ?)", offsets)
@@ -118,7 +118,7 @@ class EmbeddedLog(Log):
                 f" WHERE offset >= ? ORDER BY offset",
                 (position,),
             )
-            for record in map(Record._make, rows):
+            for record in starmap(Record, rows):
                 records.append(record)
                 size += len(record.value or b"")
                 if len(records) == BATCH_RECORDS or size >= BATCH_BYTES:

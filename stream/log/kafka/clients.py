@@ -98,7 +98,8 @@ class Clients:
         For each topic, the offset of its last message.
         """
         futures, size, offsets = defaultdict(list), 0, {}
-        for count, (topic, key, value) in enumerate(messages, 1):
+        for count, message in enumerate(messages, 1):
+            topic, key, value = message.topic, message.key, message.value
             futures[topic].append(producer.send(self.topic(topic), value, key, partition=partition))
             size += len(value or b"") + len(key or b"")
             if size > _SEND_BYTES or count == len(messages):
