@@ -44,7 +44,7 @@ def stack(blocks: Sequence[Block | None], like: Block) -> Matrix:
         return matrix
     columns = np.frombuffer(b"".join([b.columns or b"" for b in present]), "<u4").astype(np.int32)
     sizes = [len(b.columns or b"") // 4 if b else 0 for b in blocks]
-    starts = np.cumsum([0, *sizes], dtype=np.int32)
+    starts = np.cumsum([0, *sizes])
     return Sparse(values, columns, starts, like.width)
 
 

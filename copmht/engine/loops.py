@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Csr = tuple[Array, Array, Array]  # the entries' values and columns, and where each row's start
+Csr = tuple[Array, Array, Array]  # values, their columns (int32), and where rows start (int64)
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 
@@ -40,7 +40,7 @@ def check(rows: Array, count: int) -> None:
 def grouped(groups: Array, count: int) -> tuple[Array, Array]:
     """The items in order of their group, and where each group starts: a counting sort."""
     check(groups, count)
-    starts, order, end = np.zeros(count + 1, np.int32), np.empty(len(groups), np.int32), 0
+    starts, order, end = np.zeros(count + 1, np.int64), np.empty(len(groups), np.int64), 0
     for group in groups:
         starts[group] += 1
     for group in range(len(starts)):
@@ -79,7 +79,7 @@ def row_maxima(matrix: Csr) -> tuple[Array, Array]:
 def take(matrix: Csr, rows: Array) -> Csr:
     values, columns, starts = matrix
     check(rows, len(starts) - 1)
-    ends, size = np.zeros(len(rows) + 1, np.int32), 0
+    ends, size = np.zeros(len(rows) + 1, np.int64), 0
     for i, row in enumerate(rows):
         ends[i + 1] = ends[i] + starts[row + 1] - starts[row]
     new_values, new_columns = np.empty(ends[-1], values.dtype), np.empty(ends[-1], np.int32)
@@ -94,7 +94,7 @@ def take(matrix: Csr, rows: Array) -> Csr:
 def only(matrix: Csr, kept: Array) -> Csr:
     values, columns, starts = matrix
     new_values, new_columns = np.empty(len(kept), values.dtype), np.empty(len(kept), np.int32)
-    ends, size = np.zeros(len(starts), np.int32), 0
+    ends, size = np.zeros(len(starts), np.int64), 0
     for row in range(len(starts) - 1):
         for entry in span(starts, row):
             new_values[size], new_columns[size] = values[entry], columns[entry]
@@ -104,16 +104,19 @@ def only(matrix: Csr, kept: Array) -> Csr:
 
 
 @compiled
-def sparse_products(terms: tuple[tuple[Csr, Csr], ...], width: int) -> Csr:
-    """The sum of `weights @ matrix`, each row gathered in a dense one (Gustavson, 1978)."""
-    rows, room = len(terms[0][0][2]) - 1, 0
+def sparse_products(terms: tuple[tuple[Csr, Csr], ...], width: int, most: int) -> Csr:
+    """The sum of `weights @ matrix`, each row gathered in a dense one (Gustavson, 1978).
+
+    It must be known to have at `most` so many entries.
+    """
+    rows, dtype, room = len(terms[0][0][2]) - 1, terms[0][1][0].dtype, 0
     for (_, sources, _), (_, _, starts) in terms:
         for source in sources:
             room += starts[source + 1] - starts[source]
-    room = min(room, rows * width) + 1
-    sums, next_row = np.zeros(width, terms[0][1][0].dtype), np.zeros(width, np.int32)
-    new_values, new_columns = np.empty(room, sums.dtype), np.empty(room, np.int32)
-    ends, size = np.zeros(rows + 1, np.int32), 0
+    room = min(room, most) + 1
+    sums, next_row = np.zeros(width, dtype), np.zeros(width, np.int32)
+    new_values, new_columns = np.empty(room, dtype), np.empty(room, np.int32)
+    ends, size = np.zeros(rows + 1, np.int64), 0
     for row in range(rows):
         for (weights, sources, weight_starts), (values, columns, starts) in terms:
             for term in span(weight_starts, row):
@@ -175,8 +178,8 @@ def values_at(pattern: Csr, matrix: Csr, rows: Array, width: int) -> Array:
 
 
 @compiled
-def best_in_groups(groups: Array, scores: Array, count: int) -> tuple[Array, Array]:
-    items, starts = grouped(groups, groups.max() + 1 if len(groups) else 0)
+def best_in_groups(items: Array, starts: Array, scores: Array, count: int) -> tuple[Array, Array]:
+    """An insertion sort within each group, of which only the first `count` places are kept."""
     best, ranks, size = np.empty(len(items), np.int64), np.empty(len(items), np.int64), 0
     for group in range(len(starts) - 1):
         first = size

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from copmht.engine import loops
-from copmht.engine.sparse import Sparse
+from copmht.engine.sparse import Sparse, check_shapes
 
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.signedinteger[Any]]
@@ -38,7 +38,7 @@ def stack_rows(matrices: Sequence[Matrix]) -> Matrix:
 
 def zero_rows(rows: int, like: Matrix) -> Matrix:
     if is_sparse(like):
-        starts = np.zeros(rows + 1, np.int32)
+        starts = np.zeros(rows + 1, np.int64)
         return Sparse(np.zeros(0, like.dtype), np.zeros(0, np.int32), starts, like.width)
     return np.zeros((rows, like.shape[1]), like.dtype)
 
@@ -49,7 +49,7 @@ def dense(matrix: Matrix) -> Floats:
 
 def fixed_rows(columns: Ints, values: Floats, width: int) -> Sparse:
     """From two arrays of shape (rows, entries in each row)."""
-    starts = np.arange(0, columns.size + 1, columns.shape[1], dtype=np.int32)
+    starts = np.arange(0, columns.size + 1, columns.shape[1])
     return Sparse(values.ravel(), columns.astype(np.int32).ravel(), starts, width)
 
 
@@ -85,7 +85,8 @@ def column_values(matrix: Matrix, rows: Ints, columns: Ints) -> Floats:
 
 def best_in_groups(groups: Ints, scores: Floats, count: int) -> tuple[Ints, Ints]:
     """Which items are among the `count` best of their group, and their ranks there."""
-    return loops.best_in_groups(groups.astype(np.int64), scores.astype(float), count)
+    items, starts = loops.grouped(groups.astype(np.int64), int(groups.max(initial=0)) + 1)
+    return loops.best_in_groups(items, starts, scores.astype(float), count)
 
 
 def squared_norms(matrix: Matrix) -> Floats:
@@ -117,6 +118,7 @@ def row_dots(
     if is_sparse(left):
         picked = left[left_rows]
         return np.asarray(picked.sum_rows(picked.data * picked.values_in(right, right_rows)))
+    check_shapes(left.shape[1] == right.shape[1] and len(left_rows) == len(right_rows))
     dots, wanted = np.zeros(len(left_rows), left.dtype), slice(None) if where is None else where
     ours, theirs = (rows[wanted].astype(np.int64, copy=False) for rows in (left_rows, right_rows))
     dots[wanted] = loops.dense_dots(left, ours, right, theirs)

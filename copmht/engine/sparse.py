@@ -13,6 +13,8 @@ from scipy.sparse import csr_array
 from copmht.engine import loops
 from copmht.engine.loops import Array, Csr
 
+SPARE_ENTRIES = 2**27  # that a product may reserve without counting the columns in use
+
 
 class Sparse:
     """Never changed once it is made. A row's columns are in no particular order."""
@@ -27,7 +29,7 @@ class Sparse:
         """From a dense array, or one of scipy's."""
         rows = csr_array(matrix, copy=True)
         rows.check_format()
-        indices, indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
+        indices, indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int64)
         return cls(rows.data, indices, indptr, rows.shape[1])
 
     @classmethod
@@ -42,14 +44,14 @@ class Sparse:
         sizes = np.concatenate([[0], *(matrix.sizes for matrix in matrices)])
         data = np.concatenate([matrix.data for matrix in matrices])
         indices = np.concatenate([matrix.indices for matrix in matrices])
-        return cls(data, indices, sizes.cumsum(dtype=np.int32), matrices[0].width)
+        return cls(data, indices, sizes.cumsum(), matrices[0].width)
 
     def __len__(self) -> int:
         return len(self.indptr) - 1
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self), self.width
+        return len(self.indptr) - 1, self.width
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -107,6 +109,7 @@ class Sparse:
 
     def values_in(self, other: "Sparse", rows: Array) -> Array:
         """For each entry (i, j), `other[rows[i], j]`."""
+        check_shapes(self.shape == (len(rows), other.width))
         return loops.values_at(self.csr, other.csr, rows.astype(np.int64, copy=False), self.width)
 
     def toarray(self) -> Array:
@@ -121,12 +124,23 @@ def sum_of_products(*terms: tuple[Sparse, Any]) -> Any:
     It has the precision of the last matrix.
     """
     first, like = terms[-1]
-    if any(w.shape != (len(first), len(m)) or m.shape[1] != like.shape[1] for w, m in terms):
-        raise ValueError("the shapes of a product do not match")
+    for weights, matrix in terms:
+        check_shapes(
+            weights.shape == (len(first), len(matrix)) and matrix.shape[1] == like.shape[1]
+        )
     if isinstance(like, Sparse):
         pairs = tuple((w.astype(like.dtype).csr, m.astype(like.dtype).csr) for w, m in terms)
-        return Sparse(*loops.sparse_products(pairs, like.width), like.width)
+        most = len(first) * like.width
+        if most > SPARE_ENTRIES:
+            most = len(first) * sum(np.count_nonzero(np.bincount(m.indices)) for _, m in terms)
+        return Sparse(*loops.sparse_products(pairs, like.width, int(most)), like.width)
     sums = np.zeros((len(first), like.shape[1]), like.dtype)
     for weights, matrix in terms:
         loops.add_dense_product(sums, weights.astype(like.dtype).csr, np.ascontiguousarray(matrix))
     return sums
+
+
+def check_shapes(match: bool) -> None:
+    """A compiled loop would read past the end of an array."""
+    if not match:
+        raise ValueError("the shapes of the operands do not match")

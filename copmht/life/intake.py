@@ -60,6 +60,6 @@ def _strongest(rows: Matrix) -> Matrix:
         columns, place = np.unique(rows.indices, return_inverse=True)
         values = np.zeros(len(columns), rows.dtype)
         np.maximum.at(values, place, rows.data)
-        return Sparse(values, columns, np.array([0, len(columns)], np.int32), rows.width)
+        return Sparse(values, columns, np.array([0, len(columns)]), rows.width)
     # Centred features have signs, and a plain maximum would push every pool the same way.
     return np.take_along_axis(rows, np.abs(rows).argmax(axis=0, keepdims=True), axis=0)

@@ -1,5 +1,7 @@
 """The sparse matrix and its compiled loops, against plain dense arithmetic."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -54,6 +56,21 @@ def test_a_product_holds_each_column_of_a_row_once(u, a):
     assert_array_equal(product.sizes, (np.abs(u) @ np.abs(a) > 0).sum(axis=1))
 
 
+def test_a_product_of_wide_rows_reserves_room_only_for_the_columns_in_use():
+    weights, words = Sparse.of(np.ones((200, 100))), np.ones((100, 10))
+    wide = Sparse(*Sparse.of(words).csr, width=2**20)
+    weights @ wide
+    tracemalloc.start()
+    try:
+        product = weights @ wide
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+
+    assert product.data.tolist() == [100] * 2000
+    assert held < 10 * product.data.nbytes
+
+
 @layouts
 @given(a=matrices(4), b=matrices(3), i=numbers(6, 4), j=numbers(6, 3), k=numbers(6, WIDTH))
 def test_chosen_rows_and_values(layout, a, b, i, j, k):
@@ -81,6 +98,8 @@ def test_rows_and_shapes_that_do_not_exist_are_refused(layout, row):
             row_dots(matrix, left, matrix, right)
     with pytest.raises(ValueError, match="shapes"):
         Sparse.of(np.eye(4)) @ matrix
+    with pytest.raises(ValueError, match="shapes"):
+        row_dots(matrix, good, layout(np.eye(4)), good)
 
 
 def test_a_column_beyond_the_width_is_refused():
