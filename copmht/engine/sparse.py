@@ -123,20 +123,18 @@ def sum_of_products(*terms: tuple[Sparse, Any]) -> Any:
 
     It has the precision of the last matrix.
     """
-    first, like = terms[-1]
-    for weights, matrix in terms:
-        check_shapes(
-            weights.shape == (len(first), len(matrix)) and matrix.shape[1] == like.shape[1]
-        )
+    rows, like = len(terms[0][0]), terms[-1][1]
+    width, dtype = like.shape[1], like.dtype
+    check_shapes(all(w.shape == (rows, len(m)) and m.shape[1] == width for w, m in terms))
     if isinstance(like, Sparse):
-        pairs = tuple((w.astype(like.dtype).csr, m.astype(like.dtype).csr) for w, m in terms)
-        most = len(first) * like.width
-        if most > SPARE_ENTRIES:
-            most = len(first) * sum(np.count_nonzero(np.bincount(m.indices)) for _, m in terms)
-        return Sparse(*loops.sparse_products(pairs, like.width, int(most)), like.width)
-    sums = np.zeros((len(first), like.shape[1]), like.dtype)
+        columns = width
+        if rows * width > SPARE_ENTRIES:
+            columns = sum(int(np.count_nonzero(np.bincount(m.indices))) for _, m in terms)
+        pairs = tuple((w.astype(dtype).csr, m.astype(dtype).csr) for w, m in terms)
+        return Sparse(*loops.sparse_products(pairs, width, rows * columns), width)
+    sums = np.zeros((rows, width), dtype)
     for weights, matrix in terms:
-        loops.add_dense_product(sums, weights.astype(like.dtype).csr, np.ascontiguousarray(matrix))
+        loops.add_dense_product(sums, weights.astype(dtype).csr, np.ascontiguousarray(matrix))
     return sums
 
 

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from copmht.records import DOMAINS
 from copmht.results import Alert, Assignment, Rejected
@@ -32,7 +33,7 @@ def messages():
     """Two untidy watches, with idle marks and half a flush among their records."""
     stream = untidy(120, ("a", "b"), seed=3, per_day=400)
     for index, record in [(30, Idle()), (31, Idle()), (90, Idle()), (150, Flush()), (200, Idle())]:
-        topic, key, value = stream[index]
+        topic, key, value = astuple(stream[index])
         stream.insert(index, message(key.decode(), topic, record, decode_input(value, 2e9)[1] + 20))
     return stream
 
