@@ -10,6 +10,8 @@ SAMPLE, ENOUGH = 128, 16  # stories
 LEAST_ALIKE = 0.05  # the quantile of all pairs that stands for unrelated stories
 ONE_SIDED = 0.2  # their cosine, from which they would be taken for one event
 STRUCTURE = 2  # times the variance of cosines that noise alone would give
+BEYOND_AN_EVENT = 0.5  # a cosine that the least alike reports of one event do not reach
+TYPICALITY = 0.35  # the share of the cosines' variance that comes from how typical each story is
 
 
 @dataclass
@@ -33,10 +35,18 @@ class Centre:
 
 
 def _is_one_sided(sample: Floats) -> bool:
-    """The stories of a single event are all alike too, but they differ by noise alone."""
+    """The stories of a single event are all alike too. But they differ by noise alone, or else
+    in how typical they are, where those of several events fall into groups.
+    """
     count, width = sample.shape
+    if count < ENOUGH:
+        return False
     pairs = np.triu_indices(count, 1)
-    if count < ENOUGH or np.quantile((sample @ sample.T)[pairs], LEAST_ALIKE) < ONE_SIDED:
+    cosines = (sample @ sample.T)[pairs]
+    least, typicality = np.quantile(cosines, LEAST_ALIKE), sample @ sample.mean(axis=0)
+    if least < ONE_SIDED:
+        return False
+    if least < BEYOND_AN_EVENT and 2 * typicality.var() > TYPICALITY * cosines.var():
         return False
     rest = unit_rows(sample - sample.mean(axis=0))
     return bool((rest @ rest.T)[pairs].var() > STRUCTURE / width)

@@ -16,7 +16,10 @@ def stream(events, offset, seed=0, count=240):
     rng = np.random.default_rng(seed)
     common, *centres = unit_rows(rng.normal(size=(1 + events, WIDTH)))
     noise = unit_rows(rng.normal(size=(count, WIDTH)))
-    vectors = [offset * common + centres[i % events] + noise[i] for i in range(count)]
+    return stories_of(offset * common + centres[i % events] + noise[i] for i in range(count))
+
+
+def stories_of(vectors):
     return [
         Story(id=str(i), time=START + 90 * i, domain="news", features={"vector": dense_block(v)})
         for i, v in enumerate(vectors)
@@ -37,6 +40,17 @@ def test_events_are_told_apart_in_embeddings_that_all_point_one_way(events, offs
 @pytest.mark.parametrize("offset", [0, 3])
 def test_a_stream_of_one_event_keeps_it(offset):
     assert_tracked(play(Tracker(Settings(step=HOUR)), stream(1, offset)), 1)
+
+
+@settings(max_examples=8)
+@given(seed=st.integers(0, 10**6))
+def test_a_lone_event_with_facets_and_stray_reports_stays_whole(seed):
+    rng = np.random.default_rng(seed)
+    centre, *facets = unit_rows(rng.normal(size=(5, WIDTH)))
+    noise, typical = unit_rows(rng.normal(size=(240, WIDTH))), rng.uniform(0.6, 2, 240)
+    vectors = (typical[i] * centre + 0.5 * facets[i % 4] + noise[i] for i in range(240))
+
+    assert_tracked(play(Tracker(Settings(step=HOUR)), stories_of(vectors)), 1)
 
 
 def test_the_centre_survives_a_snapshot():
