@@ -104,17 +104,16 @@ def only(matrix: Csr, kept: Array) -> Csr:
 
 
 @compiled
-def sparse_products(terms: tuple[tuple[Csr, Csr], ...], width: int, most: int) -> Csr:
+def sparse_products(terms: tuple[tuple[Csr, Csr], ...], most: int, sums: Array, met: Array) -> Csr:
     """The sum of `weights @ matrix`, each row gathered in a dense one (Gustavson, 1978).
 
-    It must be known to have at `most` so many entries.
+    It has at `most` so many entries. `sums` and `met` are clear rows, and are left clear.
     """
-    rows, dtype, room = len(terms[0][0][2]) - 1, terms[0][1][0].dtype, 0
+    rows, dtype, room = len(terms[0][0][2]) - 1, sums.dtype, 0
     for (_, sources, _), (_, _, starts) in terms:
         for source in sources:
             room += starts[source + 1] - starts[source]
     room = min(room, most) + 1
-    sums, next_row = np.zeros(width, dtype), np.zeros(width, np.int32)
     new_values, new_columns = np.empty(room, dtype), np.empty(room, np.int32)
     ends, size = np.zeros(rows + 1, np.int64), 0
     for row in range(rows):
@@ -125,13 +124,13 @@ def sparse_products(terms: tuple[tuple[Csr, Csr], ...], width: int, most: int) -
                     continue
                 for entry in span(starts, sources[term]):
                     new_columns[size] = column = np.uint32(columns[entry])
-                    size += next_row[column] <= row  # if this row had not met the column yet
-                    next_row[column] = row + 1
+                    size += not met[column]
+                    met[column] = True
                     sums[column] += weight * values[entry]
         ends[row + 1] = size
         for entry in span(ends, row):
             column = np.uint32(new_columns[entry])
-            new_values[entry], sums[column] = sums[column], 0
+            new_values[entry], sums[column], met[column] = sums[column], 0, False
     return new_values[:size], new_columns[:size], ends
 
 
@@ -160,10 +159,10 @@ def dense_dots(left: Array, left_rows: Array, right: Array, right_rows: Array) -
 
 
 @compiled
-def values_at(pattern: Csr, matrix: Csr, rows: Array, width: int) -> Array:
+def values_at(pattern: Csr, matrix: Csr, rows: Array, spread: Array) -> Array:
     """Each row of `matrix` is spread out once, for all the rows of `pattern` that ask for it."""
     (_, wanted, wanted_starts), (values, columns, starts) = pattern, matrix
-    found, spread = np.empty(len(wanted), values.dtype), np.zeros(width, values.dtype)
+    found = np.empty(len(wanted), values.dtype)
     askers, asker_starts = grouped(rows, len(starts) - 1)
     for row in range(len(starts) - 1):
         if asker_starts[row] < asker_starts[row + 1]:

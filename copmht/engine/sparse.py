@@ -5,6 +5,7 @@ operands and the result of each, which here costs several times the arithmetic.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -110,7 +111,8 @@ class Sparse:
     def values_in(self, other: "Sparse", rows: Array) -> Array:
         """For each entry (i, j), `other[rows[i], j]`."""
         check_shapes(self.shape == (len(rows), other.width))
-        return loops.values_at(self.csr, other.csr, rows.astype(np.int64, copy=False), self.width)
+        spread, _ = _scratch(int(self.width).bit_length(), other.dtype)
+        return loops.values_at(self.csr, other.csr, rows.astype(np.int64, copy=False), spread)
 
     def toarray(self) -> Array:
         array = np.zeros(self.shape, self.dtype)
@@ -131,7 +133,8 @@ def sum_of_products(*terms: tuple[Sparse, Any]) -> Any:
         if rows * width > SPARE_ENTRIES:
             columns = sum(int(np.count_nonzero(np.bincount(m.indices))) for _, m in terms)
         pairs = tuple((w.astype(dtype).csr, m.astype(dtype).csr) for w, m in terms)
-        return Sparse(*loops.sparse_products(pairs, width, rows * columns), width)
+        scratch = _scratch(int(width).bit_length(), dtype)
+        return Sparse(*loops.sparse_products(pairs, rows * columns, *scratch), width)
     sums = np.zeros((rows, width), dtype)
     for weights, matrix in terms:
         loops.add_dense_product(sums, weights.astype(dtype).csr, np.ascontiguousarray(matrix))
@@ -142,3 +145,12 @@ def check_shapes(match: bool) -> None:
     """A compiled loop would read past the end of an array."""
     if not match:
         raise ValueError("the shapes of the operands do not match")
+
+
+@lru_cache(maxsize=32)
+def _scratch(bits: int, dtype: np.dtype[Any]) -> tuple[Array, Array]:
+    """A dense row of zeros, and one of flags. Clearing new ones would cost more than most loops.
+
+    A loop leaves them clear, and holds the interpreter's lock, so threads can share them.
+    """
+    return np.zeros(2**bits, dtype), np.zeros(2**bits, bool)
