@@ -1,15 +1,18 @@
 from dataclasses import replace
 from itertools import pairwise
 
+import hypothesis
 import numpy as np
 import pytest
+from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from copmht import Follow, Settings, Tracker
 from copmht import advance as advance_module
-from copmht.engine.em import run_em
+from copmht.engine.em import run_em, update_weights
 from copmht.engine.matrices import Blocks
 from copmht.engine.memory import Memory
+from copmht.engine.scores import Scores
 from copmht.engine.window import NONE, Window
 from copmht.estimator import COPMHT
 from copmht.models import DAMPING, model_for
@@ -100,3 +103,20 @@ def test_damping_ends_the_swapping_of_two_stories(damping, converges):
     model = replace(model_for(Settings()), damping=damping)
     trace = run_em(model, *swapping_pair(), np.ones(2, bool), 0.05, 50)
     assert (trace[-1].weight_change <= 0.05) == converges
+
+
+@hypothesis.settings(max_examples=5)
+@hypothesis.given(seed=st.integers(0, 10**6))
+def test_kept_scores_give_the_weights_that_fresh_ones_would(seed):
+    tracker = Tracker(Settings(step=3600))
+    for story, _ in busy_stream(0.2, 10_000, 3, seed):
+        tracker.advance(story.time)
+        tracker.add(story)
+    population = tracker._saved.standing.population
+    window, kept = population.window, population.window.weights.copy()
+    rows = np.flatnonzero(~window.settled)
+
+    update_weights(Scores(model_for(tracker.settings), window, population.memory), rows)
+
+    assert len(rows) > 10
+    assert np.abs(window.weights - kept)[rows].max(axis=1).mean() < tracker.settings.tolerance
