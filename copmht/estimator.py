@@ -162,10 +162,9 @@ class COPMHT(BaseEstimator):  # type: ignore[misc]
             self.covariances_.append(covariances)
 
     def _rows(self, array: Matrix) -> Matrix:
-        rows: Matrix = check_array(array, accept_sparse="csr", dtype=np.float64, order="C")
-        rows = (
-            rows if isinstance(rows, np.ndarray) else Sparse.of(rows.tocoo())
-        )  # COO adds up duplicates
+        # Entries given twice add up on the way from COO.
+        rows = check_array(array, accept_sparse="coo", dtype=np.float64, order="C")
+        rows = rows if isinstance(rows, np.ndarray) else Sparse.of(rows)
         return unit_rows(rows) if self.model == "live" else rows
 
     def _check(self, X: list[Matrix], steps: list[Ints], seeds: list[Matrix]) -> None:

@@ -98,7 +98,9 @@ class Tracker:
         if until < self.closed_until + saved.step or until == -math.inf:
             return []
         last = int(until // saved.step) - 1
-        while saved.closed != last and (step := self._next_busy_step(last + 1)) <= last:
+        while saved.closed != last:
+            if (step := self._next_busy_step()) is None or step > last:
+                break
             results += self._close(step)
         saved.closed = last
         return results
@@ -152,7 +154,7 @@ class Tracker:
         self._saved.standing.refeaturize(featurize, examples)
         return results
 
-    def _next_busy_step(self, default: int) -> int:
+    def _next_busy_step(self) -> int | None:
         saved = self._saved
         steps = list(saved.waiting)
         if saved.closed is not None:
@@ -160,7 +162,7 @@ class Tracker:
                 steps.append(saved.closed + 1)
             elif (due := saved.standing.next_due(self.settings)) < math.inf:
                 steps.append(max(saved.closed + 1, math.ceil(due / saved.step - 1e-6) - 1))
-        return min(steps, default=default)
+        return min(steps, default=None)
 
     def _close(self, step: int, flush: bool = False) -> list[Result]:
         saved = self._saved

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from copmht.engine.matrices import Blocks, Floats, dense, fixed_rows
+from copmht.engine.matrices import Blocks, Floats, dense, fixed_rows, is_sparse
 from copmht.engine.smoother import LinearModel, smooth
 from copmht.engine.sparse import sum_of_products
 from copmht.engine.synthetic import Cells, Synthetic
@@ -74,11 +74,11 @@ class RandomWalk:
         of_stories = fixed_rows(sources, gains[..., 1:], 2 * steps * events) @ synthetic.averaging
         totals = Blocks()
         for name, features in window.blocks.items():
-            present = window.energy[name].take(of_stories.indices) > 0  # few may have an image
-            weights_here = of_stories.with_values(of_stories.data * present)
-            totals[name] = sum_of_products(
-                (of_prior, memory.totals[name]), (weights_here, features)
-            )
+            wanted = of_stories
+            if not is_sparse(features):  # a missing image is still a whole row of zeros
+                present = window.energy[name].take(wanted.indices) > 0
+                wanted = wanted.with_values(wanted.data * present)
+            totals[name] = sum_of_products((of_prior, memory.totals[name]), (wanted, features))
         return States(totals, counts[:, 0] + counts[:, 1])
 
 

@@ -31,7 +31,6 @@ def _pruned(totals: Matrix) -> Matrix:
     kept = totals.data != 0
     for row in np.flatnonzero(totals.sizes > 1.5 * KEPT_WORDS):
         start, end = totals.indptr[row : row + 2]
-        kept[start + np.argsort(-np.abs(totals.data[start:end]), kind="stable")[KEPT_WORDS:]] = (
-            False
-        )
+        heaviest_first = start + np.argsort(-np.abs(totals.data[start:end]), kind="stable")
+        kept[heaviest_first[KEPT_WORDS:]] = False
     return totals.only(kept)

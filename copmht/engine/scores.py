@@ -67,8 +67,7 @@ def score(model: Model, window: Window, memory: Memory, rows: Ints, candidates: 
     involved, event_index = _distinct(events, len(memory))
     synthetic = Synthetic(window, memory, involved)
 
-    steps = synthetic.shape[2]
-    wanted = (2 * event_index + window.domain[stories]) * steps + window.step[stories]
+    wanted = event_index * (2 * synthetic.shape[2]) + window.source[stories]
     distinct, cell_index = _distinct(wanted, synthetic.counts.size)
     cells = Cells(*np.unravel_index(distinct, synthetic.shape))
     states = model.dynamics.states(synthetic, cells, model.sharing)

@@ -66,7 +66,7 @@ class Sparse:
     @property
     def rows(self) -> Array:
         """The row of each entry."""
-        return np.arange(len(self)).repeat(self.sizes)
+        return self.per_entry(np.arange(len(self)))
 
     @property
     def csr(self) -> Csr:

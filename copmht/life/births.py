@@ -86,12 +86,11 @@ def _shortlist(queries: Matrix, keys: Matrix, count: int) -> tuple[Ints, Ints]:
     if is_sparse(queries):
         queries = queries.above(TELLING)
     size = max(1, SCORES_AT_ONCE // max(len(keys), 1)) * (32 if is_sparse(keys) else 1)
-    pairs = [(np.zeros(0, int), np.zeros(0, int))]
-    for start in range(0, len(queries), size):
-        chunk = queries[np.arange(start, min(start + size, len(queries)))]
-        key, query, score = entries_above(keys @ chunk.T, SHORTLIST)
+    pairs = []
+    for chunk in np.split(np.arange(len(queries)), range(size, len(queries), size)):
+        key, query, score = entries_above(keys @ queries[chunk].T, SHORTLIST)
         best, _ = best_in_groups(query, score, count)
-        pairs.append((start + query[best], key[best]))
+        pairs.append((chunk[query[best]], key[best]))
     query, key = map(np.concatenate, zip(*pairs, strict=True))
     return query, key
 

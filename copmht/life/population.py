@@ -17,10 +17,10 @@ from copmht.engine.matrices import (
     Matrix,
     is_sparse,
     membership,
-    stack_rows,
     zero_rows,
 )
 from copmht.engine.memory import Memory
+from copmht.engine.sparse import sum_of_products
 from copmht.engine.window import NONE, Window
 from copmht.life.entry import Roster
 
@@ -132,10 +132,11 @@ class Population:
     def seed(self, event: int, domain: int, examples: Blocks) -> None:
         """Replace what is remembered of an event in one domain by the sum of some examples."""
         rows, row = 2 * len(self.memory), 2 * event + domain
+        others = membership(np.where(np.arange(rows) == row, NONE, np.arange(rows)), rows)
+        totals = self.memory.totals
         for name, matrix in examples.items():
-            target = np.r_[:row, NONE, row + 1 : rows, [row] * len(matrix)]
-            sources = stack_rows([self.memory.totals[name], matrix])
-            self.memory.totals[name] = membership(target, rows) @ sources
+            summing = membership(np.full(len(matrix), row), rows)
+            totals[name] = sum_of_products((others, totals[name]), (summing, matrix))
             self.memory.count[event, domain] = len(matrix) + SHRINKAGE
 
     def regroup(self, survivor: Ints) -> Mask:

@@ -11,17 +11,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from copmht.results import (
-    Alert,
-    Assignment,
-    EventChange,
-    Rejected,
-    Report,
-    Result,
-    State,
-    StoryResult,
-    iso_time,
-)
+from copmht.results import Alert, EventChange, Rejected, Report, Result, State, iso_time
 from stream.consumer.watch import Watch
 
 TOP_EVENTS = 10
@@ -80,18 +70,16 @@ class Metrics(Collector):
     def published(self, watch: str, results: list[Result]) -> None:
         active = self._active[watch]
         for result in results:
-            if type(result) in (Assignment, StoryResult):  # nearly all, and isinstance is slow
-                continue
-            if isinstance(result, State):
+            if type(result) is State:  # isinstance is slow to say no, as it must for nearly all
                 active.pop(result.event, None)  # keeps the dictionary in order of time
                 active[result.event] = result
-            elif isinstance(result, EventChange):
+            elif type(result) is EventChange:
                 self._changes.labels(watch, result.change).inc()
                 if result.change in ("merged", "dormant", "ended"):
                     active.pop(result.event, None)
-            elif isinstance(result, Alert):
+            elif type(result) is Alert:
                 self._alerts.labels(watch, result.reason).inc()
-            elif isinstance(result, Rejected):
+            elif type(result) is Rejected:
                 self._rejected.labels(watch).inc()
 
     def advanced(self, watch: Watch, reports: list[Report], seconds: float | None) -> None:
